@@ -1,0 +1,41 @@
+//! The host as a component sees it: the WIT bindings.
+#![allow(unsafe_code, missing_docs, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
+
+mod imports {
+    wit_bindgen::generate!({ path: "plugin.wit", world: "imports" });
+}
+
+pub(crate) use imports::mrhost::plugin::host::{count, emit, log, parameter, property, read, read_file, reject};
+
+// A world for each role, so that a component exports only the roles that it has.
+macro_rules! role {
+    ($module:ident, $world:tt, $export:tt, $path:tt) => {
+        pub mod $module {
+            wit_bindgen::generate!({
+                path: "plugin.wit",
+                world: $world,
+                pub_export_macro: true,
+                export_macro_name: $export,
+                default_bindings_module: $path,
+            });
+        }
+    };
+}
+
+role!(mapper_role, "mapper-role", "export_mapper", "mrhost_sdk::__private::mapper_role");
+role!(combiner_role, "combiner-role", "export_combiner", "mrhost_sdk::__private::combiner_role");
+role!(partitioner_role, "partitioner-role", "export_partitioner", "mrhost_sdk::__private::partitioner_role");
+role!(reducer_role, "reducer-role", "export_reducer", "mrhost_sdk::__private::reducer_role");
+
+/// Runs the body of an export, and tells the host of an error or a panic.
+pub fn guard<T>(body: impl FnOnce() -> crate::Result<T>) -> T {
+    use imports::mrhost::plugin::host::fail;
+    static HOOK: std::sync::Once = std::sync::Once::new();
+    HOOK.call_once(|| std::panic::set_hook(Box::new(|panic| fail(&panic.to_string()))));
+    let result = body();
+    crate::task::flush_counters();
+    result.unwrap_or_else(|error| {
+        fail(&format!("{error:#}"));
+        unreachable!("the host ends an instance that fails")
+    })
+}

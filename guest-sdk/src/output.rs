@@ -1,0 +1,51 @@
+//! Gathers emitted pairs into batches.
+
+use mrhost_wire::{Buffer, batch};
+
+use crate::record::{write_key, write_value};
+use crate::{Record, host};
+
+#[derive(Default)]
+pub(crate) struct Output {
+    main: Buffer,
+    /// Pairs for the named output that was used last.
+    named: Buffer,
+    name: String,
+}
+
+#[inline(always)]
+fn add<'k, 'v>(name: &str, pairs: &mut Buffer, key: &impl Record<'k>, value: &impl Record<'v>) {
+    batch::write_pair(pairs, |out| write_key(key, out), |out| write_value(value, out));
+    if pairs.len() >= batch::SIZE {
+        send(name, pairs);
+    }
+}
+
+#[inline(never)]
+pub(crate) fn send(name: &str, batch: &mut Buffer) {
+    if !batch.is_empty() {
+        host::emit(name, batch);
+        batch.clear();
+    }
+}
+
+impl Output {
+    #[inline(always)]
+    pub fn emit<'k, 'v>(&mut self, key: &impl Record<'k>, value: &impl Record<'v>) {
+        add("", &mut self.main, key, value);
+    }
+
+    pub fn emit_to<'k, 'v>(&mut self, name: &str, key: &impl Record<'k>, value: &impl Record<'v>) {
+        assert!(!name.is_empty(), "the name of a named output is empty");
+        if name != self.name {
+            send(&self.name, &mut self.named);
+            name.clone_into(&mut self.name);
+        }
+        add(name, &mut self.named, key, value);
+    }
+
+    pub fn flush(&mut self) {
+        send("", &mut self.main);
+        send(&self.name, &mut self.named);
+    }
+}

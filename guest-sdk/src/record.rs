@@ -1,0 +1,322 @@
+//! What can be an input, a key or a value, and how the standard types are.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, KeyDecoder, KeyEncoder, Malformed, ValueDecoder, ValueEncoder};
+
+use crate::describe::Type;
+use crate::window;
+
+/// A type that can be an input record, a key or a value. `'a` is the life of the text that it borrows.
+///
+/// These are records: `()`, `bool`, integers up to 64 bits, floats, [`Decimal`](crate::Decimal),
+/// [`Date`](crate::Date), [`Timestamp`](crate::Timestamp), `&str`, `String`, `Cow<str>`, `&[u8]`, `Vec<u8>`,
+/// and `Option`, `Vec`, `BTreeMap` and tuples of records. [Derive it](derive@crate::Record) for your own
+/// structs and enums; it is not meant to be implemented in any other way.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an input, key or value of a job",
+    label = "not a record",
+    note = "put `#[derive(Record)]` on your own struct or enum",
+    note = "use `i64` or `u64` for `usize`, `BTreeMap` for `HashMap`, and `&str` or `String` for `char`"
+)]
+pub trait Record<'a>: Sized {
+    #[doc(hidden)]
+    fn describe() -> Type;
+    #[doc(hidden)]
+    fn encode(&self, out: &mut impl Encoder);
+    #[doc(hidden)]
+    fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self>;
+
+    /// Text and bytes that are a whole record need no length or terminator: these are their bytes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn bare(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// Whether `bare` has an answer.
+    #[doc(hidden)]
+    const BARE: bool = false;
+
+    /// How much of an encoded key precedes its secondary fields.
+    #[doc(hidden)]
+    fn group_length(key: &'a mut [u8]) -> Decoded<usize> {
+        Ok(key.len())
+    }
+
+    /// A `Vec<u8>` is bytes, not a list; these two let `u8` say so.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_bytes(_list: &[Self]) -> Option<&[u8]> {
+        None
+    }
+
+    #[doc(hidden)]
+    const FROM_BYTES: Option<fn(&[u8]) -> Vec<Self>> = None;
+}
+
+#[inline(always)]
+pub(crate) fn write_key<'a>(key: &impl Record<'a>, out: &mut Buffer) {
+    match key.bare() {
+        Some(bytes) => window::put(bytes, out),
+        None => key.encode(&mut KeyEncoder(out)),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn write_value<'a>(value: &impl Record<'a>, out: &mut Buffer) {
+    match value.bare() {
+        Some(bytes) => window::put(bytes, out),
+        None => value.encode(&mut ValueEncoder(out)),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn read_key<'a, T: Record<'a>>(bytes: &'a mut [u8]) -> Decoded<T> {
+    if T::BARE { read_value(bytes) } else { whole(KeyDecoder::new(bytes)) }
+}
+
+#[inline(always)]
+pub(crate) fn read_value<'a, T: Record<'a>>(bytes: &'a [u8]) -> Decoded<T> {
+    whole(Whole::<false> { inner: ValueDecoder(bytes), bare: T::BARE })
+}
+
+/// Reads a record of a mapper's input, whose text the host has checked.
+#[inline(always)]
+pub(crate) fn read_input<'a, T: Record<'a>>(bytes: &'a [u8]) -> Decoded<T> {
+    whole(Whole::<true> { inner: ValueDecoder(bytes), bare: T::BARE })
+}
+
+#[inline(always)]
+fn whole<'a, T: Record<'a>>(mut input: impl Decoder<'a>) -> Decoded<T> {
+    let record = T::decode(&mut input)?;
+    input.finish()?;
+    Ok(record)
+}
+
+/// Decodes a whole value, which may be bare.
+struct Whole<'a, const CHECKED_BY_HOST: bool> {
+    inner: ValueDecoder<'a>,
+    bare: bool,
+}
+
+macro_rules! forward {
+    ($($method:ident($($name:ident: $argument:ty)?) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        fn $method(&mut self $(, $name: $argument)?) -> Decoded<$result> {
+            self.inner.$method($($name)?)
+        }
+    )*};
+}
+
+impl<'a, const CHECKED_BY_HOST: bool> Decoder<'a> for Whole<'a, CHECKED_BY_HOST> {
+    forward! {
+        unsigned(width: usize) -> u64;
+        signed(width: usize) -> i64;
+        decimal() -> i128;
+        f32() -> f32;
+        f64() -> f64;
+        list() -> u64;
+        item(state: &mut u64) -> bool;
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self) -> Decoded<&'a [u8]> {
+        if self.bare { Ok(std::mem::take(&mut self.inner.0)) } else { self.inner.bytes() }
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn text(&mut self) -> Decoded<&'a str> {
+        let bytes = self.bytes()?;
+        if CHECKED_BY_HOST || bytes.iter().fold(0, |all, byte| all | byte) < 0x80 {
+            // SAFETY: ASCII is UTF-8, and the contract has the host check all text that it gives a mapper.
+            return Ok(unsafe { std::str::from_utf8_unchecked(bytes) });
+        }
+        std::str::from_utf8(bytes).map_err(|_| Malformed::TEXT)
+    }
+
+    #[inline(always)]
+    fn descending<T>(&mut self, field: impl FnOnce(&mut Self) -> T) -> T {
+        field(self)
+    }
+
+    #[inline(always)]
+    fn remaining(&self) -> usize {
+        self.inner.remaining()
+    }
+}
+
+/// Implements `Record` for a type with no parts, from the expressions that write and read it.
+macro_rules! scalar {
+    ($type:ty, $name:expr, |$this:ident, $out:ident| $encode:expr, |$input:ident| $decode:expr $(, $($more:tt)*)?) => {
+        impl<'a> $crate::Record<'a> for $type {
+            fn describe() -> $crate::describe::Type {
+                $crate::describe::Type::scalar($name)
+            }
+
+            #[inline(always)]
+            fn encode(&self, $out: &mut impl mrhost_wire::Encoder) {
+                let $this = self;
+                $encode
+            }
+
+            #[inline(always)]
+            fn decode($input: &mut impl mrhost_wire::Decoder<'a>) -> mrhost_wire::Decoded<Self> {
+                Ok($decode)
+            }
+
+            $($($more)*)?
+        }
+    };
+}
+pub(crate) use scalar;
+
+macro_rules! integers {
+    ($method:ident: $($type:ty),*) => {$(
+        scalar!($type, stringify!($type), |number, out| out.$method((*number).into(), size_of::<Self>()),
+            |input| input.$method(size_of::<Self>())? as Self);
+    )*};
+}
+
+macro_rules! strings {
+    ($name:literal, $method:ident: $($type:ty),*) => {$(
+        scalar!($type, $name, |string, out| out.bytes(string[..].as_ref()), |input| input.$method()?.into(),
+            const BARE: bool = true;
+
+            #[inline(always)]
+            fn bare(&self) -> Option<&[u8]> {
+                Some(self[..].as_ref())
+            }
+        );
+    )*};
+}
+
+integers!(signed: i8, i16, i32, i64);
+integers!(unsigned: u16, u32, u64);
+strings!("text", text: &'a str, String, Cow<'a, str>);
+strings!("bytes", bytes: &'a [u8]);
+scalar!((), "unit", |_unit, _out| (), |_input| ());
+scalar!(bool, "bool", |flag, out| out.unsigned((*flag).into(), 1), |input| input.flag()?);
+scalar!(f32, "f32", |number, out| out.f32(*number), |input| input.f32()?);
+scalar!(f64, "f64", |number, out| out.f64(*number), |input| input.f64()?);
+scalar!(u8, "u8", |number, out| out.unsigned((*number).into(), 1), |input| input.unsigned(1)? as u8,
+    const FROM_BYTES: Option<fn(&[u8]) -> Vec<u8>> = Some(<[u8]>::to_vec);
+
+    #[inline(always)]
+    fn as_bytes(list: &[u8]) -> Option<&[u8]> {
+        Some(list)
+    }
+);
+
+impl<'a, T: Record<'a>> Record<'a> for Option<T> {
+    fn describe() -> Type {
+        Type::around("option", T::describe())
+    }
+
+    #[inline]
+    fn encode(&self, out: &mut impl Encoder) {
+        self.is_some().encode(out);
+        if let Some(inside) = self {
+            inside.encode(out);
+        }
+    }
+
+    #[inline]
+    fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self> {
+        input.flag()?.then(|| T::decode(input)).transpose()
+    }
+}
+
+fn encode_list<E: Encoder, T>(items: impl ExactSizeIterator<Item = T>, out: &mut E, each: impl Fn(T, &mut E)) {
+    out.list(items.len());
+    for item in items {
+        out.item();
+        each(item, out);
+    }
+    out.end_list();
+}
+
+fn decode_list<'a, T: Record<'a>, C: Default + Extend<T>>(input: &mut impl Decoder<'a>) -> Decoded<C> {
+    let (mut items, mut state) = (C::default(), input.list()?);
+    while input.item(&mut state)? {
+        items.extend([T::decode(input)?]);
+    }
+    Ok(items)
+}
+
+impl<'a, T: Record<'a>> Record<'a> for Vec<T> {
+    const BARE: bool = T::FROM_BYTES.is_some();
+
+    fn describe() -> Type {
+        if Self::BARE { Type::scalar("bytes") } else { Type::around("list", T::describe()) }
+    }
+
+    fn encode(&self, out: &mut impl Encoder) {
+        match self.bare() {
+            Some(bytes) => out.bytes(bytes),
+            None => encode_list(self.iter(), out, |item, out| item.encode(out)),
+        }
+    }
+
+    fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self> {
+        match T::FROM_BYTES {
+            Some(from_bytes) => input.bytes().map(from_bytes),
+            None => decode_list::<T, _>(input),
+        }
+    }
+
+    #[inline(always)]
+    fn bare(&self) -> Option<&[u8]> {
+        T::as_bytes(self)
+    }
+}
+
+impl<'a, K: Record<'a> + Ord, V: Record<'a>> Record<'a> for BTreeMap<K, V> {
+    fn describe() -> Type {
+        Type::of("map", &[K::describe(), V::describe()])
+    }
+
+    fn encode(&self, out: &mut impl Encoder) {
+        encode_list(self.iter(), out, |(key, value), out| {
+            key.encode(out);
+            value.encode(out);
+        });
+    }
+
+    fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self> {
+        decode_list::<(K, V), _>(input)
+    }
+}
+
+macro_rules! tuples {
+    ($(($($item:ident $index:tt),+))*) => {$(
+        impl<'a, $($item: Record<'a>),+> Record<'a> for ($($item,)+) {
+            fn describe() -> Type {
+                Type::of("tuple", &[$($item::describe()),+])
+            }
+
+            #[inline]
+            fn encode(&self, out: &mut impl Encoder) {
+                $(self.$index.encode(out);)+
+            }
+
+            #[inline]
+            fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self> {
+                Ok(($($item::decode(input)?,)+))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

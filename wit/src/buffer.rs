@@ -1,0 +1,204 @@
+//! A byte buffer tuned for many tiny writes, and the varints that frame them.
+
+use crate::{Decoded, Malformed};
+
+/// A growing run of bytes.
+///
+/// It keeps initialised room past its end, so that a short write is one fixed-width store. A copy of
+/// variable length is a call, and in WebAssembly a call into the runtime.
+#[derive(Clone, Default)]
+pub struct Buffer {
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+impl Buffer {
+    /// An empty buffer.
+    pub const fn new() -> Self {
+        Self { bytes: Vec::new(), length: 0 }
+    }
+
+    /// Drops all but the first `length` bytes.
+    #[inline]
+    pub fn truncate(&mut self, length: usize) {
+        self.length = self.length.min(length);
+    }
+
+    /// Drops everything, and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.length = 0;
+    }
+
+    /// How many bytes were written.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Whether nothing was written.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// `size` bytes of room past the end; [`Self::advance`] makes them part of the buffer.
+    #[inline(always)]
+    pub fn room(&mut self, size: usize) -> &mut [u8] {
+        if self.bytes.len() - self.length < size {
+            self.grow(size);
+        }
+        &mut self.bytes[self.length..self.length + size]
+    }
+
+    /// Takes in `size` bytes that were written to [`Self::room`].
+    #[inline(always)]
+    pub fn advance(&mut self, size: usize) {
+        self.length += size;
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, size: usize) {
+        // Zeroing makes memory resident, so run only a little ahead; the vector itself still doubles.
+        let needed = self.length + size;
+        self.bytes.resize(needed + needed.clamp(64, 1 << 16), 0);
+    }
+
+    /// Appends one byte.
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        self.put_first([byte], 1);
+    }
+
+    /// Appends the first `length` bytes of `array`.
+    #[inline(always)]
+    pub fn put_first<const N: usize>(&mut self, array: [u8; N], length: usize) {
+        self.room(N).copy_from_slice(&array);
+        self.length += length.min(N);
+    }
+
+    /// Appends `bytes`.
+    #[inline]
+    pub fn put(&mut self, bytes: &[u8]) {
+        fn both_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+            let last = from.len() - N;
+            to[..N].copy_from_slice(&from[..N]);
+            to[last..].copy_from_slice(&from[last..]);
+        }
+        let length = bytes.len();
+        let room = self.room(length);
+        match length {
+            0 => {}
+            1..4 => {
+                for index in [0, length / 2, length - 1] {
+                    room[index] = bytes[index];
+                }
+            }
+            4..8 => both_ends::<4>(bytes, room),
+            8..=16 => both_ends::<8>(bytes, room),
+            _ => room.copy_from_slice(bytes),
+        }
+        self.length += length;
+    }
+
+    /// Appends the first `length` bytes of `source`: faster than [`Self::put`] where `source` runs on.
+    #[inline(always)]
+    pub fn put_prefix(&mut self, source: &[u8], length: usize) {
+        match source.first_chunk::<16>() {
+            Some(chunk) if length <= 16 => self.put_first(*chunk, length),
+            _ => self.put(&source[..length]),
+        }
+    }
+
+    /// Appends an unsigned LEB128 number.
+    #[inline(always)]
+    pub fn put_varint(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.push(number as u8);
+    }
+
+    /// Replaces the `width` placeholder bytes at `at` with varints, moving what follows.
+    #[cold]
+    #[inline(never)]
+    pub fn splice_varints(&mut self, at: usize, width: usize, numbers: &[u64]) {
+        let end = self.length;
+        let size: usize = numbers.iter().map(|number| (number | 1).ilog2() as usize / 7 + 1).sum();
+        self.room(size);
+        self.bytes.copy_within(at + width..end, at + size);
+        self.length = at;
+        numbers.iter().for_each(|&number| self.put_varint(number));
+        self.length = end - width + size;
+    }
+}
+
+impl std::ops::Deref for Buffer {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+}
+
+impl std::ops::DerefMut for Buffer {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[..self.length]
+    }
+}
+
+impl std::io::Write for Buffer {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.put(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Takes an unsigned LEB128 number off the front of `bytes`.
+#[inline(always)]
+pub fn take_varint(bytes: &mut &[u8]) -> Decoded<u64> {
+    let (&first, rest) = bytes.split_first().ok_or(Malformed::SHORT)?;
+    *bytes = rest;
+    if first < 0x80 {
+        return Ok(first.into());
+    }
+    let mut number = u64::from(first & 0x7f);
+    let mut shift = 7;
+    loop {
+        let (&byte, rest) = bytes.split_first().ok_or(Malformed::SHORT)?;
+        *bytes = rest;
+        if shift == 63 && byte > 1 {
+            return Err(Malformed::RANGE);
+        }
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Ok(number);
+        }
+        shift += 7;
+    }
+}
+
+/// Takes `length` bytes off the front of `bytes`.
+#[inline(always)]
+pub(crate) fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Decoded<&'a [u8]> {
+    let length = usize::try_from(length).map_err(|_| Malformed::SHORT)?;
+    let (front, rest) = bytes.split_at_checked(length).ok_or(Malformed::SHORT)?;
+    *bytes = rest;
+    Ok(front)
+}
+
+/// Takes `N` bytes off the front of `bytes`.
+#[inline(always)]
+pub(crate) fn take_array<const N: usize>(bytes: &mut &[u8]) -> Decoded<[u8; N]> {
+    let (front, rest) = bytes.split_first_chunk().ok_or(Malformed::SHORT)?;
+    *bytes = rest;
+    Ok(*front)
+}
