@@ -83,7 +83,7 @@ impl<R: Reducer> Values<'_, R> {
     /// The next value, whose text lasts until the next call: `while let Some(value) = values.next_borrowed()`.
     #[inline(always)]
     pub fn next_borrowed(&mut self) -> Option<R::Value<'_>> {
-        let value = read_value(self.groups.next(false)?);
+        let value = read_value(self.groups.value()?);
         Some(value.unwrap_or_else(|error| panic!("a value does not fit the reducer's type: {error}")))
     }
 }
@@ -102,27 +102,36 @@ impl<R: for<'a> Reducer<Value<'a> = V>, V> Iterator for Values<'_, R> {
 struct Groups {
     batch: Vec<u8>,
     position: usize,
+    open: bool,
 }
 
 impl Groups {
-    /// Takes the next entry, if there is one and it is a key or a value as `key` asks.
+    /// Opens the next group, and returns its key.
     #[inline(always)]
-    fn next(&mut self, key: bool) -> Option<&[u8]> {
+    fn key(&mut self) -> Option<&[u8]> {
+        self.open = true;
+        self.value()
+    }
+
+    /// The next value of the open group.
+    #[inline(always)]
+    fn value(&mut self) -> Option<&[u8]> {
+        if !self.open {
+            return None;
+        }
         if self.position == self.batch.len() {
             self.refill();
         }
         let mut rest = &self.batch[self.position..];
-        let (is_key, bytes) = batch::take_group_entry(&mut rest).ok()?;
-        (is_key == key).then(|| {
-            self.position = self.batch.len() - rest.len();
-            bytes
-        })
+        let entry = batch::take_group_entry(&mut rest).ok().flatten();
+        (self.position, self.open) = (self.batch.len() - rest.len(), entry.is_some());
+        entry
     }
 
     #[inline(never)]
     fn refill(&mut self) {
         self.batch = Vec::new();
-        *self = Self { batch: host::read(), position: 0 };
+        (self.batch, self.position) = (host::read(), 0);
     }
 }
 
@@ -147,7 +156,7 @@ pub fn run_reducer<R: Reducer>() -> Result<()> {
     let combining = (host::property("role").as_deref() == Some("combiner")).then(Default::default);
     let mut out = ReduceOutput { output: Output::default(), combining, reducer: PhantomData };
     let (mut groups, mut key) = (Groups::default(), Buffer::new());
-    while let Some(bytes) = groups.next(true) {
+    while let Some(bytes) = groups.key() {
         key.clear();
         key.put(bytes);
         if let Some((given, _)) = &mut out.combining {
@@ -155,7 +164,7 @@ pub fn run_reducer<R: Reducer>() -> Result<()> {
             given.put(bytes);
         }
         reducer.reduce(read_key(&mut key)?, Values { groups: &mut groups, reducer: PhantomData }, &mut out)?;
-        while groups.next(false).is_some() {}
+        while groups.value().is_some() {}
     }
     reducer.finish(&mut out)?;
     out.output.flush();

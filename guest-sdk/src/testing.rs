@@ -105,12 +105,13 @@ impl Job {
         for (key, values) in groups {
             bytes.clear();
             write_key(&key, &mut bytes);
-            batch::put_group_key(&mut input, &bytes);
+            batch::put_group_entry(&mut input, &bytes);
             for value in values {
                 bytes.clear();
                 write_value(&value, &mut bytes);
-                batch::put_group_value(&mut input, &bytes);
+                batch::put_group_entry(&mut input, &bytes);
             }
+            batch::put_group_end(&mut input);
         }
         self.reduce_batch::<R>(&input)
     }
@@ -122,13 +123,12 @@ impl Job {
         let emitted = mapped.host.outputs.remove("").unwrap_or_default();
         let mut pairs = split(&emitted)?;
         pairs.sort_by_key(|&(key, _)| key);
-        let (mut input, mut open) = (Buffer::new(), None);
-        for (key, value) in pairs {
-            let group = Some(&key[..M::Key::group_length(&mut key.to_vec())?]);
-            if std::mem::replace(&mut open, group) != group {
-                batch::put_group_key(&mut input, key);
-            }
-            batch::put_group_value(&mut input, value);
+        let grouping = |key: &[u8]| M::Key::group_length(&mut key.to_vec()).map(|length| key[..length].to_vec());
+        let mut input = Buffer::new();
+        for group in pairs.chunk_by(|one, next| grouping(one.0) == grouping(next.0)) {
+            batch::put_group_entry(&mut input, group[0].0);
+            group.iter().for_each(|(_, value)| batch::put_group_entry(&mut input, value));
+            batch::put_group_end(&mut input);
         }
         Self { host: mapped.host }.reduce_batch::<R>(&input)
     }

@@ -79,25 +79,23 @@ pub fn take_slot<'a>(batch: &mut &'a [u8]) -> Decoded<(u32, &'a [u8])> {
     Ok((u32::from_le_bytes(take_array(batch)?), take_sized(batch)?))
 }
 
-/// Appends the key that opens a group to a reducer's batch.
+/// Appends a key, which opens a group, or a value of the open group to a reducer's batch.
 #[inline(always)]
-pub fn put_group_key(out: &mut Buffer, key: &[u8]) {
-    out.put_varint((key.len() as u64) << 1 | 1);
-    out.put(key);
+pub fn put_group_entry(out: &mut Buffer, bytes: &[u8]) {
+    out.put_varint(bytes.len() as u64 + 1);
+    out.put(bytes);
 }
 
-/// Appends a value of the open group to a reducer's batch.
+/// Closes the open group of a reducer's batch.
 #[inline(always)]
-pub fn put_group_value(out: &mut Buffer, value: &[u8]) {
-    out.put_varint((value.len() as u64) << 1);
-    out.put(value);
+pub fn put_group_end(out: &mut Buffer) {
+    out.push(0);
 }
 
-/// Takes an entry off the front of a reducer's batch: whether it is a key, and its bytes.
+/// Takes a key or value off the front of a reducer's batch, or none at the end of a group.
 #[inline(always)]
-pub fn take_group_entry<'a>(batch: &mut &'a [u8]) -> Decoded<(bool, &'a [u8])> {
-    let tag = take_varint(batch)?;
-    Ok((tag & 1 == 1, take(batch, tag >> 1)?))
+pub fn take_group_entry<'a>(batch: &mut &'a [u8]) -> Decoded<Option<&'a [u8]>> {
+    take_varint(batch)?.checked_sub(1).map(|length| take(batch, length)).transpose()
 }
 
 /// Where a record lies in a mapper's batch, and where it came from.
