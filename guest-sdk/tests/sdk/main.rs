@@ -1,0 +1,7 @@
+//! The tests of the SDK, as one binary.
+
+mod derive;
+mod driver;
+mod encodings;
+mod properties;
+mod vectors;
