@@ -25,7 +25,7 @@ macro_rules! export {
     (combiner: $combiner:ty $(, $($rest:tt)*)?) => {
         const _: () = {
             type Role = $crate::__private::Folding<$combiner>;
-            const _: fn() -> String = Role::describe;
+            const _: fn(Role) = drop;
             #[cfg(target_family = "wasm")]
             $crate::__export!(combiner_role::export_combiner, combiner, state: Role = Role::new(), {
                 fn describe() -> String { guard(|| Ok(Role::describe())) }
@@ -39,7 +39,7 @@ macro_rules! export {
     (partitioner: $partitioner:ty $(, $($rest:tt)*)?) => {
         const _: () = {
             type Role = $crate::__private::Partitioning<$partitioner>;
-            const _: fn() -> String = Role::describe;
+            const _: fn(Role) = drop;
             #[cfg(target_family = "wasm")]
             $crate::__export!(partitioner_role::export_partitioner, partitioner, state: Role = Role::new(), {
                 fn describe() -> String { guard(|| Ok(Role::describe())) }

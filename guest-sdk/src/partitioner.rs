@@ -30,7 +30,7 @@ pub trait Partitioner: Setup {
 }
 
 /// A partitioner at work.
-pub struct Partitioning<P> {
+pub struct Partitioning<P: Partitioner> {
     partitioner: Option<P>,
     key: Buffer,
     numbers: Buffer,

@@ -23,6 +23,7 @@ struct Bodies {
 
 fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
+    refuse_options(&input.attrs)?;
     if let Some(second) = input.generics.lifetimes().nth(1) {
         return Err(Error::new_spanned(second, "a record has at most one lifetime; use the first for all text"));
     }
@@ -71,12 +72,20 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
     })
 }
 
+fn refuse_options(attributes: &[syn::Attribute]) -> Result<()> {
+    match attributes.iter().find(|attribute| attribute.path().is_ident("record")) {
+        Some(found) => Err(Error::new_spanned(found, "#[record] goes on a field, not on a type or variant")),
+        None => Ok(()),
+    }
+}
+
 fn enumeration(name: &syn::Ident, data: &DataEnum, record: &TokenStream) -> Result<Bodies> {
     if data.variants.is_empty() {
         return Err(Error::new_spanned(name, "an enum needs at least one variant to be a record"));
     }
     let (mut variants, mut encode, mut decode) = (Vec::new(), Vec::new(), Vec::new());
     for (index, variant) in (0u64..).zip(&data.variants) {
+        refuse_options(&variant.attrs)?;
         let (ident, label) = (&variant.ident, variant.ident.unraw().to_string());
         let fields = Fields::parse(&variant.fields, record)?;
         let (of, pattern, write, read) = (fields.describe_variant(&label), fields.pattern(), fields.encode(), fields.decode());
