@@ -1,0 +1,1 @@
+../../../python-sdk/examples/wordcount-py/job.py

@@ -1,0 +1,1 @@
+../../../plugins/wordcount/src/lib.rs
