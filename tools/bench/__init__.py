@@ -1,0 +1,1 @@
+"""Races mrhost against its peers on the same files. Run as `python -m bench`."""

@@ -1,0 +1,16 @@
+"""The peers that are driven from Python. Each runs as a process of its own: `SCRIPT JOB OUTPUT INPUT...`.
+
+They cut words at spaces alone. That is their fastest way, and GCIDE has no tab or form feed.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+
+def timed(run: Callable[[str, str, list[str]], None]) -> None:
+    """Does the job on the command line, and prints the seconds that it took."""
+    job, output, *inputs = sys.argv[1:]
+    start = time.perf_counter()
+    run(job, output, inputs)
+    print(time.perf_counter() - start)

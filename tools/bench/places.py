@@ -1,0 +1,55 @@
+"""Where the checkout, the installed tools and the generated files are."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrhost-tools"
+MRHOST = ROOT / "target/release/mrhost"
+
+
+def plugin(name: str) -> Path:
+    return ROOT / f"target/plugins/{name}.wasm"
+
+
+def tool(name: str, *arguments: str) -> str:
+    """Runs a script of tools/, and returns what it prints."""
+    return subprocess.check_output([ROOT / "tools" / name, *arguments], text=True).strip()
+
+
+@functools.cache
+def debian_program(name: str, package: str) -> Path:
+    """The program on PATH, or else Debian's."""
+    return Path(shutil.which(name) or f"{tool('debian-package', package)}/usr/bin/{name}")
+
+
+@functools.cache
+def native_program(name: str) -> Path:
+    """A program of the crate in native/, built if need be."""
+    manifest = Path(__file__).parent / "native/Cargo.toml"
+    target = ROOT / "target/bench/native"
+    options = ["--release", "--locked", "--quiet", f"--manifest-path={manifest}", f"--target-dir={target}"]
+    subprocess.run(["cargo", "build", *options], check=True)
+    return target / "release" / name
+
+
+def made_once(path: Path, make: Callable[[Path], object]) -> Path:
+    """Has `make` write a file or folder, unless it is there. It appears whole or not at all."""
+    if not path.exists():
+        partial = path.with_name(f".{path.name}.partial")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(partial, ignore_errors=True)
+        make(partial)
+        partial.rename(path)
+    return path
+
+
+def visible_files(path: Path) -> list[Path]:
+    """The file itself, or a folder's files in order, less marks and checksums."""
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.iterdir() if not file.name.startswith(("_", ".")))

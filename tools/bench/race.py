@@ -1,0 +1,36 @@
+"""Runs the contenders of a case in turn, so that a slow spell of the machine falls on them all."""
+
+import sys
+from collections.abc import Sequence
+
+from bench import answers
+from bench.measure import RunError, measured
+from bench.model import Contender
+from bench.results import Row
+
+WARM_UP = 0
+
+
+def race(contenders: Sequence[Contender]) -> list[Row]:
+    rows = [Row(each.name, sum(file.stat().st_size for file in each.work.files)) for each in contenders]
+    for turn in range(WARM_UP, max(each.runs for each in contenders) + 1):
+        for contender, row in zip(contenders, rows, strict=True):
+            due = contender.warms_up if turn == WARM_UP else turn <= contender.runs
+            if due and not row.failure:
+                _take_turn(contender, row, turn)
+    return rows
+
+
+def _take_turn(contender: Contender, row: Row, turn: int) -> None:
+    try:
+        with measured(contender.program, contender.work) as run:
+            if turn == WARM_UP:
+                return
+            answers.check(contender.work, run.output)
+    except RunError as error:
+        print(f"  {row.name} failed: {error}", file=sys.stderr)
+        row.failure = str(error).splitlines()[0]
+    else:
+        print(f"  {row.name}, run {turn}: {run.seconds:.3f} s", file=sys.stderr)
+        row.seconds.append(run.seconds)
+        row.peak_bytes = max(row.peak_bytes, run.peak_bytes)
