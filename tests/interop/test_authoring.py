@@ -1,0 +1,110 @@
+"""A plugin author's first minutes: `mrhost new`, its test, a build, and the errors on the way."""
+
+import shlex
+import shutil
+
+import pytest
+
+import cargo_component
+from authoring import assert_counts_words, call, new, path_for
+from bench.places import MRHOST, ROOT
+
+
+@pytest.fixture(scope="module")
+def rust(tmp_path_factory):
+    return new(tmp_path_factory.mktemp("with space"), "word-count", "rust")
+
+
+@pytest.mark.parametrize("language", ["rust", "python"])
+def test_the_commands_that_new_prints_work(language, tmp_path):
+    # An enclosing workspace must not claim the project.
+    (tmp_path / "Cargo.toml").write_text("[workspace]\n")
+    advice = call(MRHOST, "new", "first-job", "--lang", language, cwd=tmp_path)
+    enter, *commands = (shlex.split(line) for line in advice.splitlines() if line.startswith("    "))
+    assert enter == ["cd", "first-job"]
+
+    path = f"{MRHOST.parent}:{path_for(language)}"
+    outputs = [call(*command, cwd=tmp_path / "first-job", path=path) for command in commands]
+    assert "\nfor\t1\n" in outputs[-1]
+    assert_counts_words(tmp_path / "first-job/first-job.wasm")
+
+
+@pytest.mark.parametrize("target", cargo_component.TARGETS)
+def test_cargo_component_builds_the_project(rust, target, tmp_path):
+    components = cargo_component.build(rust, target, ROOT / "target/cargo-component" / target)
+    assert_counts_words(shutil.copyfile(components / "word_count.wasm", tmp_path / "job.wasm"))
+
+
+def test_a_python_project_has_the_whole_sdk_and_passes_mypy(tmp_path):
+    project = new(tmp_path, "typed", "python")
+    copied, original = (
+        {file.name for file in sdk.glob("mrhost/*.py")} for sdk in (project, ROOT / "python-sdk")
+    )
+    assert copied == original
+    assert "no issues" in call("mypy", "--strict", ".", cwd=project, path=path_for("python"))
+
+
+@pytest.mark.parametrize("name", ["", "9lives", "a/b", "..", "two words", "naïve", 'a"b', "mrhost-sdk"])
+def test_a_bad_name_is_refused(name, tmp_path):
+    assert "cannot name a project" in call(MRHOST, "new", name, cwd=tmp_path, succeeds=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_existing_folder_is_left_alone(tmp_path):
+    (tmp_path / "job").mkdir()
+    (tmp_path / "job/notes").write_text("mine")
+    assert "`job` already exists" in call(MRHOST, "new", "job", cwd=tmp_path, succeeds=False)
+    assert [file.name for file in (tmp_path / "job").iterdir()] == ["notes"]
+
+
+def test_a_folder_without_a_project_is_explained(tmp_path):
+    assert "no Cargo.toml or job.py" in call(MRHOST, "build", cwd=tmp_path, succeeds=False)
+
+
+def test_a_missing_componentize_py_is_explained(tmp_path):
+    message = call(MRHOST, "build", cwd=new(tmp_path, "job", "python"), path=str(tmp_path), succeeds=False)
+    requirements = (ROOT / "tools/requirements.txt").read_text().split()
+    assert (
+        f"pip install {next(line for line in requirements if line.startswith('componentize-py'))}" in message
+    )
+
+
+def test_an_error_in_a_python_job_stops_the_build(tmp_path):
+    (tmp_path / "job.py").write_text("import mrhost\n\n@mrhost.mapper\ndef bare(line): ...\n")
+    message = call(MRHOST, "build", cwd=tmp_path, path=path_for("python"), succeeds=False)
+    assert "the mapper `bare`: it needs arguments and type hints" in message
+    assert "Traceback" not in message
+    assert [file.name for file in tmp_path.iterdir()] == ["job.py"]
+
+
+COMBINER = """impl Combiner for A {
+    type Value = i64;
+    fn combine(&mut self, _: &mut i64, _: i64) -> Result<()> { Ok(()) }
+}"""
+MISUSES = {
+    "#[derive(Record)] struct A { n: usize }": "`usize` cannot be an input, key or value",
+    "struct B; #[derive(Record)] struct A { b: Vec<B> }": "`B` cannot be an input, key or value",
+    f"struct A; {COMBINER}": "mrhost does not know how to make a `A`",
+    **{
+        f"#[derive(Default)] struct A; export!({role}: A);": f"`A` is used as a {role} but is not one"
+        for role in ("mapper", "combiner", "partitioner", "reducer")
+    },
+    "export!(shuffler: A);": "the roles are mapper, combiner, partitioner and reducer",
+    "#[derive(Record)] struct A { #[record(desc)] n: i64 }": "the options of a field are descending",
+    "#[derive(Record)] #[record(descending)] struct A(i64);": "#[record] goes on a field",
+    "#[derive(Record)] enum A { #[record(default)] B }": "#[record] goes on a field",
+    "#[derive(Record)] struct A(#[record(secondary)] i64, i64);": "secondary fields come last",
+    "#[derive(Record)] struct A<'a, 'b>(&'a str, &'b str);": "a record has at most one lifetime",
+}
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return new(tmp_path_factory.mktemp("misuse"), "misuse", "rust")
+
+
+@pytest.mark.parametrize(("source", "words"), MISUSES.items())
+def test_misuse_of_the_sdk_is_an_error_in_plain_words(scratch, source, words):
+    (scratch / "src/lib.rs").write_text(f"use mrhost_sdk::prelude::*;\n{source}\n")
+    messages = call(MRHOST, "build", cwd=scratch, path=path_for("rust"), succeeds=False)
+    assert words in next(line for line in messages.splitlines() if line.startswith("error"))
