@@ -34,7 +34,7 @@ pub fn create(name: &str, python: bool) -> Result<()> {
     _ = writeln!(
         std::io::stdout(),
         "Made a word count in {name}/{source}. Next:\n\n    cd {name}\n    {test}\n    mrhost build\n    \
-         mrhost run {name}.wasm --input {source}"
+         mrhost run {name}.wasm {source}"
     );
     Ok(())
 }
