@@ -1,0 +1,34 @@
+//! Hadoop's MapReduce in one process, with jobs as sandboxed WebAssembly components.
+//!
+//! This is the library behind the `mrhost` command. A [`Job`] takes the same flags as `mrhost run`, and ends in a
+//! [`Report`] or in an [`Error`] whose [`kind`](Error::kind) says whose fault it was.
+#![warn(missing_docs)]
+
+mod author;
+mod check;
+mod cli;
+mod control;
+mod engine;
+mod error;
+mod formats;
+#[cfg(fuzzing)]
+pub mod fuzz;
+mod input;
+mod job;
+mod limits;
+mod output;
+mod parallel;
+mod report;
+mod sandbox;
+mod shuffle;
+mod size;
+mod storage;
+mod task;
+mod types;
+
+#[doc(hidden)]
+pub use cli::main as __main;
+pub use control::Canceller;
+pub use error::{Error, ErrorKind};
+pub use job::Job;
+pub use report::Report;

@@ -1,0 +1,71 @@
+//! `mrhost inspect`.
+
+use std::path::Path;
+
+use super::console::Console;
+use crate::control::{Canceller, Control};
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::sandbox::{Plugin, Role, RoleKind};
+
+pub fn inspect(path: &Path, json: bool, limits: Limits, console: &Console) -> Result<String> {
+    let plugin =
+        Plugin::load(path, path, &Control::new(limits, Canceller::default(), Some(console.listener())))?;
+    console.clear();
+    let contract = plugin.roles[0].contract();
+    if json {
+        let roles: std::collections::BTreeMap<_, _> =
+            plugin.roles.iter().map(|role| (role.kind.name(), &role.description)).collect();
+        let all = serde_json::json!({ "version": 1, "contract": contract, "roles": roles, "imports": plugin.imports });
+        // The characters that would steer a terminal, and that JSON leaves as they are.
+        let escape = |character: char| match crate::error::steers(character) {
+            true => format!("\\u{:04x}", character as u32),
+            false => character.into(),
+        };
+        return Ok(format!("{all:#}\n").chars().map(escape).collect());
+    }
+    let mut lines = vec![format!("{}: contract {contract}", path.display())];
+    plugin.roles.iter().for_each(|role| describe(role, &mut lines));
+    lines.push("imports".into());
+    lines.extend(plugin.imports.iter().map(|import| format!("  {import}")));
+    Ok(lines.join("\n") + "\n")
+}
+
+fn describe(role: &Role, lines: &mut Vec<String>) {
+    let description = &role.description;
+    lines.push(role.kind.name().into());
+    let mut fact = |name: &str, value: &dyn std::fmt::Display| lines.push(format!("  {name:<14}{value}"));
+    for input in &description.inputs {
+        fact(format!("input {}", input.name).trim(), &input.of);
+        input
+            .generates
+            .iter()
+            .for_each(|parameter| fact("generates", &format_args!("the numbers below -D {parameter}")));
+        input.input_format.iter().for_each(|format| fact("input format", format));
+    }
+    let pair = description.inputs.first().map_or_else(|| description.takes(), |input| input.emits.clone());
+    if role.kind != RoleKind::Combiner {
+        fact("key", &pair.key);
+    }
+    fact("value", &pair.value);
+    if role.kind == RoleKind::Reducer {
+        fact("output key", &description.emits().key);
+        fact("output value", &description.emits().value);
+        fact("stateless", &description.stateless);
+        fact("combines", &description.combines);
+    }
+    let formats = description
+        .output_format
+        .iter()
+        .chain(description.inputs.first().and_then(|input| input.output_format.as_ref()));
+    formats.for_each(|format| fact("output format", format));
+    description.reducers.iter().for_each(|count| fact("reducers", count));
+    for parameter in &description.parameters {
+        let default =
+            parameter.default.as_ref().map_or("required".into(), |default| format!("default {default}"));
+        fact(
+            "parameter",
+            &format_args!("{} ({}, {default}): {}", parameter.name, parameter.type_name(), parameter.help),
+        );
+    }
+}

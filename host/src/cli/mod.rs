@@ -1,0 +1,173 @@
+//! The command line.
+
+mod cat;
+mod console;
+mod inspect;
+mod manual;
+mod run;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use crate::error::{Error, ErrorKind, Result, error, printable};
+use crate::formats::FormatName;
+use crate::job::Options;
+use crate::limits::Limits;
+
+const EXIT_CODES: &str = "Exit codes: 0 for success; 1 for a failed job or check; 2 for a wrong call; 130 and 143 after SIGINT and SIGTERM.";
+
+/// Hadoop's MapReduce in one binary, with jobs as sandboxed WebAssembly components
+#[derive(Parser)]
+#[command(name = "mrhost", version, after_help = EXIT_CODES, max_term_width = 120, disable_help_subcommand = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print nothing but errors
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Messages")]
+    quiet: bool,
+
+    /// Also print each phase and task
+    #[arg(short, long, global = true, help_heading = "Messages")]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a job
+    #[command(after_help = EXIT_CODES)]
+    Run(Box<Options>),
+
+    /// Look for results that depend on the combiner or on the splits, in a sample of the input; takes the flags of run
+    Check(Box<Options>),
+
+    /// Show the roles, types, parameters and imports of a plugin
+    Inspect {
+        /// A WebAssembly component
+        plugin: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        limits: Limits,
+    },
+
+    /// Print record files
+    Cat {
+        /// Files, folders, globs or s3:// addresses; standard input if there is none, or for -
+        #[arg(value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+        /// Any format that run can write
+        #[arg(long, value_name = "FORMAT", default_value = "text")]
+        output_format: FormatName,
+    },
+
+    /// Make a new plugin: a working word count with a test
+    New {
+        /// The name of the plugin and of its folder
+        name: String,
+        /// Its language
+        #[arg(long, value_enum, default_value_t = Language::Rust)]
+        lang: Language,
+    },
+
+    /// Build the plugin in a folder, as NAME.wasm
+    Build {
+        /// A Rust or Python project
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Where to put the plugin [default: FOLDER]
+        #[arg(long, value_name = "DIR")]
+        out_dir: Option<PathBuf>,
+        /// Further arguments for cargo build
+        #[arg(last = true, value_name = "CARGO-ARGUMENT")]
+        cargo: Vec<String>,
+    },
+
+    /// Print completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+
+    /// Print the manual page
+    Man {
+        /// Print it as Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
+
+    #[command(hide = true)]
+    Task,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Language {
+    Rust,
+    Python,
+}
+
+/// The `mrhost` command. It is not part of the library's interface.
+pub fn main() -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let console = console::Console::new(cli.quiet, cli.verbose);
+    let options = || {
+        matches
+            .subcommand()
+            .and_then(|(_, matches)| Options::from_matches(matches).ok())
+            .ok_or_else(|| error!(Call, "the flags are not valid"))
+    };
+    let authoring =
+        |error: anyhow::Error| error.downcast().unwrap_or_else(|error| error!(System, "{error:#}"));
+    let outcome = match cli.command {
+        Command::Run(_) => options().and_then(|options| run::run(options, &console)),
+        Command::Check(_) => options().and_then(|options| run::check(options, &console)),
+        Command::Inspect { plugin, json, limits } => {
+            inspect::inspect(&plugin, json, limits, &console).and_then(print)
+        }
+        Command::Cat { inputs, output_format } => cat::cat(inputs, output_format, &console),
+        Command::New { name, lang } => {
+            crate::author::create(&name, lang == Language::Python).map_err(|error| error!(Call, "{error:#}"))
+        }
+        Command::Build { folder, out_dir, cargo } => {
+            crate::author::build(&folder, out_dir.as_deref(), &cargo).map_err(authoring)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mrhost", &mut script);
+            print(script)
+        }
+        Command::Man { markdown: true } => print(manual::markdown(Cli::command())),
+        Command::Man { markdown: false } => print(manual::roff(Cli::command())),
+        Command::Task => crate::job::run_task(),
+    };
+    match outcome {
+        Err(error) if !error.is_unwanted() => {
+            console.error(&error);
+            ExitCode::from(exit_code(&error))
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn exit_code(error: &Error) -> u8 {
+    match error.kind() {
+        ErrorKind::Call => 2,
+        ErrorKind::Cancelled => run::signal_code(),
+        _ => 1,
+    }
+}
+
+/// Prints a command's result.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(printable(&String::from_utf8_lossy(text.as_ref())).as_bytes()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error!(System, "cannot write to standard output: {cause}"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,184 @@
+"""Has Spark schedule mrhost's tasks and shuffle their blocks. No record is opened here.
+
+mrhost starts this through spark-submit with a folder that holds a socket and the files to ship. It sends
+commands and gets answers, each a line of JSON; `messages.rs` defines them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import queue
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from pyspark import RDD, AccumulatorParam, SparkConf, SparkContext, SparkFiles
+
+Json = dict[str, Any]
+Frame = tuple[int, bytes]
+
+FRAME = struct.Struct("<II")
+OUTCOME = 0xFFFFFFFF
+# Frames the reason for a failed attempt, so that it can be found again in Spark's stack trace.
+MARK = "[mrhost]"
+
+
+def attempt(order: Json, settings: dict[str, str], blocks: Iterable[bytes] = ()) -> Iterator[Frame]:
+    """Runs one task on an executor, and yields its frames. The last is its outcome."""
+    program = Path(SparkFiles.get("mrhost"))
+    if not os.access(program, os.X_OK):
+        program.chmod(0o755)
+    own = any(name in os.environ for name in ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE"))
+    secrets = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+    inherited = {name: value for name, value in settings.items() if not (own and name in secrets)}
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            [program, "task"],
+            cwd=program.parent,
+            env=inherited | dict(os.environ),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        ) as process,
+    ):
+        assert process.stdin and process.stdout
+        try:
+            feed(process.stdin, order, blocks)
+            while len(header := process.stdout.read(FRAME.size)) == FRAME.size:
+                partition, length = FRAME.unpack(header)
+                yield partition, process.stdout.read(length)
+            if process.wait() != 0:
+                errors.seek(0)
+                why = errors.read(4096).decode(errors="replace").strip().removeprefix("error: ")
+                raise RuntimeError(MARK + (why or f"a task ended with status {process.returncode}") + MARK)
+        finally:
+            process.kill()
+
+
+def feed(pipe: IO[bytes], order: Json, blocks: Iterable[bytes]) -> None:
+    # A task that has failed stops reading, and then says why.
+    with contextlib.suppress(BrokenPipeError), pipe:
+        pipe.write(json.dumps(order).encode() + b"\n")
+        for block in blocks:
+            pipe.write(FRAME.pack(0, len(block)))
+            pipe.write(block)
+        pipe.write(FRAME.pack(0, 0))
+
+
+class First(AccumulatorParam[bytes]):
+    """Keeps the first outcome that is an error."""
+
+    def zero(self, value: bytes) -> bytes:
+        return b""
+
+    def addInPlace(self, value1: bytes, value2: bytes) -> bytes:  # noqa: N802
+        return value1 or value2
+
+
+class Driver:
+    def __init__(self, context: SparkContext) -> None:
+        self.context = context
+        self.settings = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+        # A task that a plugin or its input made fail still succeeds for Spark, which would otherwise retry it.
+        self.failure = context.accumulator(b"", First())
+        self.shuffled: RDD[Frame] = context.emptyRDD()
+        self.reducers = 0
+
+    def runner(self, job: Json) -> Callable[[Json, Iterable[bytes]], Iterator[Frame]]:
+        """What executors call. It must not refer to the driver, which cannot be sent to them."""
+        settings, failure = self.settings, self.failure
+
+        def run(what: Json, blocks: Iterable[bytes]) -> Iterator[Frame]:
+            for partition, payload in attempt({"job": job, "what": what}, settings, blocks):
+                if partition == OUTCOME and not payload.startswith(b'{"error":null'):
+                    failure.add(payload)
+                yield partition, payload
+
+        return run
+
+    def outcomes(self, command: Json) -> list[bytes]:
+        """Runs a command. Spark's results hold exactly one attempt of each task."""
+        run, kind = self.runner(command["job"]), command["command"]
+        if kind == "reduce":
+            reduced = self.shuffled.mapPartitionsWithIndex(
+                lambda partition, frames: run({"reduce": partition}, (block for _, block in frames))
+            )
+            return self.collect(reduced, range(self.reducers))
+        tasks = command["tasks"]
+        mapped = self.context.parallelize(tasks, max(len(tasks), 1)).flatMap(lambda task: run({kind: task}, ()))
+        reducers = self.reducers = command.get("reducers", 0)
+        if reducers == 0:
+            return self.collect(mapped, range(mapped.getNumPartitions()))
+        # The outcomes travel as one more partition, and the reducers later read the same shuffle.
+        self.shuffled = mapped.partitionBy(reducers + 1, lambda partition: min(partition, reducers))
+        return self.collect(self.shuffled, [reducers])
+
+    def collect(self, frames: RDD[Frame], partitions: Iterable[int]) -> list[bytes]:
+        return self.context.runJob(frames, lambda part: [payload for _, payload in part], list(partitions))
+
+    def answer(self, command: Json, reply: IO[bytes]) -> None:
+        """Runs a command, and gives it up at the first task that reports an error."""
+        finished = threading.Event()
+
+        def watch() -> None:
+            while not finished.wait(0.1):
+                if self.failure.value:
+                    self.context.cancelAllJobs()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            outcomes, last = self.outcomes(command), json.dumps("done")
+        except Exception as error:
+            outcomes, last = [self.failure.value] if self.failure.value else [], json.dumps({"failed": reason(error)})
+        finally:
+            finished.set()
+        reply.writelines(b'{"outcome":%s}\n' % outcome for outcome in outcomes)
+        reply.write(last.encode() + b"\n")
+        reply.flush()
+
+
+def reason(error: Exception) -> str:
+    """The cause of a failed Spark job, without its stack traces."""
+    text = str(error)
+    if f"RuntimeError: {MARK}" in text:
+        return text.split(f"RuntimeError: {MARK}")[1].split(MARK)[0]
+    return " ".join([line for line in text.splitlines() if line and not line[0].isspace()][:4])
+
+
+def main(folder: Path) -> None:
+    configuration = SparkConf().setIfMissing("spark.ui.showConsoleProgress", "false")
+    if configuration.get("spark.app.name", "driver.py") == "driver.py":
+        configuration.setAppName("mrhost")
+    with SparkContext(conf=configuration) as context, socket.socket(socket.AF_UNIX) as connection:
+        for file in (folder / "ship").iterdir():
+            context.addFile(str(file))
+        connection.connect(str(folder / "socket"))
+        commands: queue.Queue[bytes] = queue.Queue()
+
+        def listen() -> None:
+            # The socket closes when mrhost is done, cancelled or killed.
+            with contextlib.suppress(OSError):
+                for line in connection.makefile("rb"):
+                    commands.put(line)
+            with contextlib.suppress(Exception):
+                context.cancelAllJobs()
+            commands.put(b"")
+
+        threading.Thread(target=listen, daemon=True).start()
+        driver = Driver(context)
+        with contextlib.suppress(BrokenPipeError), connection.makefile("wb") as reply:
+            for line in iter(commands.get, b""):
+                driver.answer(json.loads(line), reply)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,67 @@
+//! Bundles splits into map tasks.
+
+use std::sync::Arc;
+
+use super::Entry;
+use crate::error::Result;
+use crate::input::Split;
+use crate::task::{MapWorker, Mapped, Work};
+
+/// Small splits share a task up to this many bytes and this many splits, so that ten thousand small files do not
+/// make ten thousand runs. Each split still has a mapper of its own.
+const BUNDLE_BYTES: u64 = 2 << 20;
+const BUNDLE_SPLITS: usize = 128;
+
+pub struct MapTask {
+    pub splits: Vec<Split>,
+    /// Where its output is kept for later jobs, if anywhere.
+    pub entry: Option<Entry>,
+}
+
+impl MapTask {
+    pub fn name(&self) -> String {
+        let (first, more) = (&self.splits[0], self.splits.len() - 1);
+        format!(
+            "{} from {}{}",
+            first.file.source.name,
+            first.start(),
+            if more > 0 { format!(" and {more} more") } else { String::new() }
+        )
+    }
+
+    pub fn run(&self, work: &Work, worker: &mut MapWorker, allowance: u64) -> Result<Mapped> {
+        if let Some(kept) = self.entry.as_ref().map(|entry| entry.load(work)).transpose()?.flatten() {
+            work.control().tell(crate::control::Event::Progress(self.splits.iter().map(Split::weight).sum()));
+            return Ok(kept);
+        }
+        let mapped = worker.run(work, &self.splits, allowance)?;
+        self.entry.as_ref().map_or(Ok(()), |entry| entry.save(&mapped))?;
+        Ok(mapped)
+    }
+}
+
+/// Makes tasks of `splits`. If `shares`, small splits of different files of one input share a task.
+pub fn bundle(
+    splits: impl Iterator<Item = Result<Split>> + Send,
+    shares: bool,
+) -> impl Iterator<Item = Result<MapTask>> + Send {
+    let mut splits = splits.peekable();
+    std::iter::from_fn(move || {
+        let first = match splits.next()? {
+            Ok(first) => first,
+            Err(error) => return Some(Err(error)),
+        };
+        let (mut weight, mut bundle) = (first.weight(), vec![first]);
+        while shares && weight < BUNDLE_BYTES && bundle.len() < BUNDLE_SPLITS {
+            let joins = |next: &Split| {
+                next.start() == 0
+                    && Arc::ptr_eq(&next.file.input, &bundle[0].file.input)
+                    && weight + next.weight() <= BUNDLE_BYTES
+            };
+            let Some(Ok(next)) = splits.next_if(|next| next.as_ref().is_ok_and(joins)) else { break };
+            weight += next.weight();
+            bundle.push(next);
+        }
+        Some(Ok(MapTask { splits: bundle, entry: None }))
+    })
+}

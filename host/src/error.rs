@@ -1,0 +1,178 @@
+//! Why a job failed, and whose fault that was.
+
+use std::fmt::{Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The job was described wrongly: a flag, a parameter, a missing path, roles that do not fit.
+    Call,
+    /// A plugin is not valid, failed, or broke the contract.
+    Plugin,
+    /// A limit was reached. The message names the flag that raises it.
+    Limit,
+    /// An input cannot be read, or holds a record that cannot be parsed.
+    Input,
+    /// The machine or a service failed: a full disk, a corrupt spill, an unreachable store.
+    System,
+    /// The job was cancelled.
+    Cancelled,
+}
+
+/// Why a job failed. It displays as a message for a person, with no control characters but line breaks and tabs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    #[serde(skip)]
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Origin {
+    #[default]
+    Plain,
+    Unwanted,
+    /// Decoding failed, and it is not yet said whose bytes those were.
+    Malformed,
+}
+
+/// Makes an [`Error`] from a kind and the arguments of `format!`.
+macro_rules! error {
+    ($kind:ident, $($message:tt)*) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, &format!($($message)*))
+    };
+}
+
+/// Returns an [`error!`].
+macro_rules! fail {
+    ($($arguments:tt)*) => {
+        return Err($crate::error::error!($($arguments)*).into())
+    };
+}
+
+pub(crate) use {error, fail};
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: &str) -> Self {
+        Self(Box::new(Details { kind, message: printable(message), origin: Origin::Plain }))
+    }
+
+    /// Unwinds work whose result nobody will read, as when the reader of standard output has gone.
+    pub(crate) fn unwanted() -> Self {
+        let mut error = error!(Cancelled, "the output was closed");
+        error.0.origin = Origin::Unwanted;
+        error
+    }
+
+    pub(crate) fn is_unwanted(&self) -> bool {
+        self.0.origin == Origin::Unwanted
+    }
+
+    pub(crate) fn is_malformed(&self) -> bool {
+        self.0.origin == Origin::Malformed
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Puts `context` before the message.
+    pub(crate) fn within(mut self, context: impl Display) -> Self {
+        self.0.message = format!("{}: {}", printable(&context.to_string()), self.0.message);
+        if self.is_malformed() {
+            self.0.origin = Origin::Plain;
+        }
+        self
+    }
+
+    /// Adds a line after the message.
+    pub(crate) fn note(mut self, note: impl Display) -> Self {
+        self.0.message = format!("{}\n  {}", self.0.message, printable(&note.to_string()));
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<mrhost_wire::Malformed> for Error {
+    fn from(malformed: mrhost_wire::Malformed) -> Self {
+        let mut error = error!(Plugin, "it emitted malformed data: {malformed}");
+        error.0.origin = Origin::Malformed;
+        error
+    }
+}
+
+/// Gives another library's error a kind and a context.
+pub(crate) trait OrError<T> {
+    fn or_error<C: Display>(self, kind: ErrorKind, context: impl FnOnce() -> C) -> Result<T>;
+}
+
+impl<T, E: Display> OrError<T> for std::result::Result<T, E> {
+    fn or_error<C: Display>(self, kind: ErrorKind, context: impl FnOnce() -> C) -> Result<T> {
+        self.map_err(|cause| Error::new(kind, &format!("{}: {cause:#}", context())))
+    }
+}
+
+/// Whether a character would steer a terminal, or reorder the text around it.
+pub(crate) fn steers(character: char) -> bool {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
+}
+
+/// Spells out the characters that would steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// At most `most` bytes of some text, with a mark where it was cut.
+pub(crate) fn shortened(bytes: &[u8], most: usize) -> String {
+    let mut text = String::from_utf8_lossy(&bytes[..bytes.len().min(most + 4)]).into_owned();
+    if bytes.len() > most {
+        text.truncate(text.floor_char_boundary(most));
+        text.push('…');
+    }
+    text
+}
+
+/// The start of a record, key or cell, on one line.
+pub(crate) fn excerpt(bytes: impl AsRef<[u8]>) -> String {
+    printable(&shortened(bytes.as_ref(), 200)).replace('\n', "\\n")
+}
+
+/// A hint at the name that was probably meant, or the list of all of them.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let distance = |other: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
+    match known.iter().min_by_key(distance) {
+        None => "there are none".into(),
+        Some(best) if known.len() == 1 => format!("did you mean `{best}`?"),
+        Some(best) => format!("did you mean `{best}`? There are: {}", excerpt(known.join(", "))),
+    }
+}

@@ -1,0 +1,107 @@
+//! Ways into the host's own decoders, for `tests/fuzz`. None may panic, hang or take unbounded memory.
+
+use std::sync::Arc;
+
+use mrhost_wire::Buffer;
+
+use crate::control::{Canceller, Control};
+use crate::error::Result;
+use crate::input::{Batch, Input, InputFile, InputOptions, splits};
+use crate::limits::Limits;
+use crate::output::{Layout, Renderer, Writer};
+use crate::sandbox::{RoleKind, parse_description};
+use crate::storage::Source;
+use crate::types::{Pair, Type};
+
+const TYPES: [&str; 4] = [
+    r#""text""#,
+    r#"{"tuple":["text","i64"]}"#,
+    r#"{"struct":{"name":"R","fields":[{"name":"a","type":{"decimal":2},"descending":true},{"name":"b","type":{"option":"timestamp"}},
+        {"name":"c","type":{"option":"date"}},{"name":"d","type":{"option":"f32"},"secondary":true}]}}"#,
+    r#"{"tuple":[{"list":{"option":"u8"}},{"map":["text","bool"]},
+        {"enum":{"name":"E","variants":[{"name":"a","type":"unit"},{"name":"b","type":"bytes"}]}}]}"#,
+];
+const FORMATS: [&str; 6] = ["text", "csv", "jsonl", "sequence", "records", "parquet"];
+
+fn control() -> Arc<Control> {
+    Control::new(Limits { max_record_size: Some(1 << 20), ..Limits::default() }, Canceller::default(), None)
+}
+
+fn type_of(choice: u8) -> Type {
+    serde_json::from_str(TYPES[usize::from(choice) % TYPES.len()]).expect("the types are valid")
+}
+
+/// Reads a file whose format, type and split size the first three bytes choose. Text must give the same records
+/// however it is split.
+pub fn file(bytes: &[u8]) {
+    let [format, of, size, content @ ..] = bytes else { return };
+    let format = usize::from(*format) % 5;
+    let options = InputOptions {
+        format: FORMATS[format].parse().expect("the formats are valid"),
+        ..InputOptions::default()
+    };
+    let input = Arc::new(Input {
+        number: 0,
+        mapper: 0,
+        of: type_of(*of),
+        options,
+        earns_quota: false,
+        control: control(),
+    });
+    let read = |size| -> Result<Vec<(u64, Vec<u8>)>> {
+        let (mut records, mut batch) = (Vec::new(), Batch::default());
+        for split in splits(InputFile::open(&input, Source::memory("f", content.to_vec().into()))?, size)? {
+            let mut reader = split.reader()?;
+            while reader.read(&mut batch)? {
+                records.extend(
+                    batch
+                        .entries
+                        .iter()
+                        .map(|entry| (batch.offset(entry), batch.data[entry.range()].to_vec())),
+                );
+                batch.unparsed.iter().for_each(|(offset, _)| {
+                    drop((batch.original(*offset, &input.of), split.file.place(*offset)))
+                });
+                batch.clear();
+            }
+        }
+        Ok(records)
+    };
+    let (whole, cut) = (read(None).ok(), read(Some(u64::from(*size) + 1)).ok());
+    assert!(format > 2 || whole == cut);
+}
+
+/// Takes a batch of pairs from a guest, of types that the first two bytes choose, and writes it in each format.
+pub fn pairs(bytes: &[u8]) {
+    let [key, value, batch @ ..] = bytes else { return };
+    write(&Pair { key: type_of(*key), value: type_of(*value) }, batch);
+}
+
+/// Takes a reducer's description, a zero byte, and a batch of what it says that it emits.
+pub fn description(bytes: &[u8]) {
+    let (json, batch) = bytes.split_at(memchr::memchr(0, bytes).unwrap_or(bytes.len()));
+    if let Ok(description) =
+        parse_description(&String::from_utf8_lossy(json), RoleKind::Reducer, &Limits::default())
+    {
+        write(&description.emits(), batch.get(1..).unwrap_or_default());
+    }
+}
+
+fn write(pair: &Pair, batch: &[u8]) {
+    let control = control();
+    _ = mrhost_wire::batch::each_pair(batch, |key, _| {
+        pair.hash(key, &mut Buffer::new()).map(|_| drop(crate::types::show(&pair.key, key, true)))
+    });
+    for format in FORMATS {
+        let attempt = || -> Result<()> {
+            let (layout, mut out) =
+                (Layout::new(format.parse().expect("the formats are valid"), pair)?, std::io::sink());
+            let (mut writer, mut renderer) =
+                (Writer::new(&layout, "f", &mut out)?, Renderer::new(&layout, &control));
+            let sink = &mut |rendered: &[u8]| writer.write(rendered);
+            renderer.batch(batch, sink).and_then(|()| renderer.flush(sink))?;
+            writer.finish()
+        };
+        _ = attempt();
+    }
+}

@@ -1,0 +1,131 @@
+//! Dates and timestamps: `2024-01-31`, `31/01/2024`, `31.01.2024`, `Jan 31, 2024`, `31-JAN-24 1:05 PM +01:00`.
+
+use jiff::civil::{Date, Time};
+
+use crate::input::DateOrder;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAY: i64 = 86_400_000_000;
+
+/// Days since 1970. A time of day may follow only if it is midnight.
+pub fn date(text: &str, order: Option<DateOrder>) -> Result<i32, String> {
+    match parts(text, order)? {
+        (days, 0, _) => Ok(days),
+        _ => Err("has a time of day, and the field is a date".into()),
+    }
+}
+
+/// Microseconds since 1970 in UTC, which is also the zone of a time that names none.
+pub fn timestamp(text: &str, order: Option<DateOrder>) -> Result<i64, String> {
+    parts(text, order).map(|(days, time, offset)| i64::from(days) * DAY + time - offset)
+}
+
+/// The day, and the time of day and the zone's offset in microseconds.
+fn parts(text: &str, order: Option<DateOrder>) -> Result<(i32, i64, i64), String> {
+    let Some(colon) = text.find(':') else { return Ok((day(text, order)?, 0, 0)) };
+    // In a web server's log, a colon also parts the year from the hour.
+    let digits = text[..colon].bytes().rev().take_while(u8::is_ascii_digit).count();
+    let (date, time) =
+        if digits == 4 { (&text[..colon], &text[colon + 1..]) } else { text.split_at(colon - digits) };
+    let days = day(date.trim_end().trim_end_matches('T'), order)?;
+    let (time, offset) = clock(&time.to_ascii_lowercase()).ok_or("has no valid time of day")?;
+    Ok((days, time, offset))
+}
+
+fn day(text: &str, order: Option<DateOrder>) -> Result<i32, String> {
+    let lower = text.to_lowercase();
+    let named =
+        |names: &[&str], word: &str| names.iter().position(|name| word.len() >= 3 && name.starts_with(word));
+    let (mut numbers, mut month) = (Vec::new(), None);
+    for word in
+        lower.split(|character: char| " ,./-年月日".contains(character)).filter(|word| !word.is_empty())
+    {
+        let digits =
+            ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
+        if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            numbers.push(digits);
+        } else if let (None, Some(index)) = (month, named(&MONTHS, word)) {
+            month = Some(index as i8 + 1);
+        } else if named(&WEEKDAYS, word).is_none() {
+            return Err("is not a date".into());
+        }
+    }
+    let make = |year: &str, month: Option<i8>, day: &str| {
+        // Two digits mean 1969 to 2068, as in POSIX.
+        let year = match (year.parse().ok()?, year.len()) {
+            (year, 4) => year,
+            (year @ 69.., 2) => year + 1900,
+            (year, 2) => year + 2000,
+            _ => return None,
+        };
+        Date::new(year, month?, day.parse().ok()?).ok()
+    };
+    let number = |text: &str| text.parse().ok();
+    let date = match (&numbers[..], month) {
+        ([all], None) if all.len() == 8 => make(&all[..4], number(&all[4..6]), &all[6..]),
+        ([year, day], Some(_)) if year.len() == 4 || order == Some(DateOrder::Ymd) => make(year, month, day),
+        ([day, year], Some(_)) => make(year, month, day),
+        ([year, month, day], None) if year.len() == 4 => make(year, number(month), day),
+        ([first, second, third], None) => {
+            let readings = [
+                (DateOrder::Dmy, make(third, number(second), first)),
+                (DateOrder::Mdy, make(third, number(first), second)),
+                (DateOrder::Ymd, make(first, number(second), third)),
+            ];
+            // Dates with points are written day first everywhere.
+            let order = order.or((text.contains('.') && third.len() == 4).then_some(DateOrder::Dmy));
+            let mut dates = readings
+                .into_iter()
+                .filter(|(reading, _)| order.is_none_or(|order| order == *reading))
+                .filter_map(|(_, date)| date);
+            let date = dates.next();
+            if dates.any(|other| Some(other) != date) {
+                return Err("is an ambiguous date; settle it with --date-order dmy, mdy or ymd".into());
+            }
+            date
+        }
+        _ => None,
+    };
+    Ok(date.ok_or("is not a date")?.duration_since(jiff::civil::date(1970, 1, 1)).as_hours().div_euclid(24)
+        as i32)
+}
+
+/// The time of day and the zone's offset, in microseconds.
+fn clock(text: &str) -> Option<(i64, i64)> {
+    let (digits, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(text.len()));
+    let (mut hour, minutes) =
+        digits.split_once(':').and_then(|(hour, rest)| Some((hour.parse::<u8>().ok()?, rest)))?;
+    let mut rest = rest.trim_start();
+    for (half, added) in [("am", 0), ("pm", 12)] {
+        if let Some(zone) = rest.strip_prefix(half) {
+            hour = (1..=12).contains(&hour).then_some(hour % 12 + added)?;
+            rest = zone.trim_start();
+        }
+    }
+    let time: Time = format!("{hour:02}:{minutes}").parse().ok()?;
+    let zone =
+        ["utc", "gmt", "z"].iter().find_map(|name| rest.strip_prefix(name)).unwrap_or(rest).replace(':', "");
+    let minutes = match (zone.len(), zone.parse::<i64>()) {
+        (0, _) => 0,
+        _ if !zone.starts_with(['+', '-']) => return None,
+        (2 | 3, Ok(hours @ -23..=23)) => 60 * hours,
+        (5, Ok(both @ -2359..=2359)) if (both % 100).abs() < 60 => both / 100 * 60 + both % 100,
+        _ => return None,
+    };
+    Some((time.duration_since(Time::midnight()).as_micros() as i64, minutes * 60_000_000))
+}

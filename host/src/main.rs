@@ -1,0 +1,5 @@
+//! The `mrhost` command.
+
+fn main() -> std::process::ExitCode {
+    mrhost::__main()
+}

@@ -1,0 +1,15 @@
+//! Turns pairs into files.
+//!
+//! Rendering a pair needs no state, so any thread can do it. One writer then takes the rendered bytes in order,
+//! and decides blocks and compression from them alone.
+
+mod convert;
+mod csv;
+mod parquet;
+mod render;
+mod sequence;
+mod writer;
+
+pub use convert::convert;
+pub use render::{Layout, Renderer};
+pub use writer::Writer;

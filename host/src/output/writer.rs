@@ -1,0 +1,87 @@
+//! Writes rendered pairs to one file.
+
+use std::io::Write;
+
+use mrhost_wire::Buffer;
+
+use super::{Layout, csv, parquet, sequence};
+use crate::error::{Error, Result, error};
+use crate::formats::{Codec, Compressor, Format, records};
+use crate::storage::{Staged, Staging};
+
+type Out<'w> = &'w mut (dyn Write + Send);
+
+pub struct Writer<'w> {
+    name: &'w str,
+    kind: Kind<'w>,
+}
+
+enum Kind<'w> {
+    Stream(Box<Compressor<Out<'w>>>),
+    Parquet(Box<parquet::Writer<Out<'w>>>),
+    Sequence(sequence::Writer<'w, Out<'w>>),
+    Records(records::Writer<Out<'w>>),
+}
+
+fn unwritable(name: &str, cause: std::io::Error) -> Error {
+    if cause.kind() == std::io::ErrorKind::BrokenPipe {
+        return Error::unwanted();
+    }
+    cause.downcast().unwrap_or_else(|cause| error!(System, "cannot write {name}: {cause}"))
+}
+
+impl Layout {
+    /// Stages the file `name`, with what `content` writes.
+    pub fn write_file(
+        &self,
+        staging: &Staging,
+        name: &str,
+        content: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<Staged> {
+        staging.write(name, |out| {
+            let mut writer = Writer::new(self, name, out)?;
+            content(&mut writer)?;
+            writer.finish()
+        })
+    }
+}
+
+impl<'w> Writer<'w> {
+    /// Starts a file that messages call `name`.
+    pub fn new(layout: &'w Layout, name: &'w str, out: Out<'w>) -> Result<Self> {
+        let codec = layout.codec.unwrap_or(Codec::None);
+        let kind = match layout.format {
+            Format::Parquet => parquet::Writer::new(out, layout).map(Box::new).map(Kind::Parquet),
+            Format::Sequence => sequence::Writer::new(out, &layout.pair, codec).map(Kind::Sequence),
+            Format::Records => records::Writer::new(out, &layout.pair, codec).map(Kind::Records),
+            _ => Compressor::new(codec, out).map(Box::new).map(Kind::Stream),
+        };
+        let mut writer = Self { name, kind: kind.map_err(|cause| unwritable(name, cause))? };
+        if matches!(layout.format, Format::Csv | Format::Tsv | Format::Excel) {
+            let mut header = Buffer::new();
+            csv::write_header(layout, &mut header);
+            writer.write(&header)?;
+        }
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, rendered: &[u8]) -> Result<()> {
+        match &mut self.kind {
+            Kind::Stream(writer) => writer.write(rendered),
+            Kind::Parquet(writer) => writer.write(rendered),
+            Kind::Sequence(writer) => writer.write(rendered),
+            Kind::Records(writer) => writer.write(rendered),
+        }
+        .map_err(|cause| unwritable(self.name, cause))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        match self.kind {
+            Kind::Stream(writer) => writer.finish(),
+            Kind::Parquet(writer) => writer.finish(),
+            Kind::Sequence(writer) => writer.finish(),
+            Kind::Records(writer) => writer.finish(),
+        }
+        .map_err(|cause| unwritable(self.name, cause))
+    }
+}

@@ -1,0 +1,137 @@
+//! What a job did, for programs and for people.
+
+mod hints;
+mod html;
+mod stage;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+pub(crate) use stage::StageReport;
+
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, OrError, Result, fail};
+use crate::storage::Found;
+use crate::task::Counters;
+
+/// The counters, timings and log of a job. `docs/reports.md` describes its JSON.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    version: u32,
+    succeeded: bool,
+    pub(crate) error: Option<Error>,
+    pub(crate) seconds: f64,
+    inputs: Vec<InputReport>,
+    counters: Counters,
+    plugin_counters: BTreeMap<String, i64>,
+    pub(crate) stages: Vec<StageReport>,
+    log: Vec<String>,
+    warnings: Vec<String>,
+    pub(crate) hints: Vec<String>,
+    /// Those of a job with no output folder to save them in.
+    pub(crate) bad_records: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct InputReport {
+    name: String,
+    bytes: Option<u64>,
+}
+
+impl Report {
+    /// One of Hadoop's counters, such as `MAP_INPUT_RECORDS`, or else one of the plugins', summed over all stages.
+    pub fn counter(&self, name: &str) -> Option<i64> {
+        stage::counter(&self.counters, &self.plugin_counters, name)
+    }
+
+    /// The lines that the plugins logged.
+    pub fn log(&self) -> &[String] {
+        &self.log
+    }
+
+    /// What the host warned of.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// All of it, as `--report job.json` writes it.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    pub(crate) fn new() -> Self {
+        Self {
+            version: 1,
+            succeeded: false,
+            error: None,
+            seconds: 0.0,
+            inputs: Vec::new(),
+            counters: Counters::default(),
+            plugin_counters: BTreeMap::new(),
+            stages: Vec::new(),
+            log: Vec::new(),
+            warnings: Vec::new(),
+            hints: Vec::new(),
+            bad_records: Vec::new(),
+        }
+    }
+
+    pub(crate) fn note_inputs<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
+        let size = |found: &Found| match found {
+            Found::File(source) if !source.is_imagined() => Some(source.size),
+            _ => None,
+        };
+        self.inputs = files.map(|found| InputReport { name: found.name(), bytes: size(found) }).collect();
+    }
+
+    pub(crate) fn add(&mut self, stage: StageReport) {
+        self.counters.add(&stage.counters);
+        for (name, amount) in &stage.plugin_counters {
+            let total = self.plugin_counters.entry(name.clone()).or_default();
+            *total = total.saturating_add(*amount);
+        }
+        self.stages.push(stage);
+    }
+
+    pub(crate) fn last_stage(&self) -> Option<&StageReport> {
+        self.stages.last()
+    }
+
+    pub(crate) fn finish(&mut self, error: Option<Error>, control: &Control) {
+        (self.succeeded, self.error, self.seconds) =
+            (error.is_none(), error, control.started.elapsed().as_secs_f64());
+        (self.log, self.warnings) = control.take_messages();
+        self.hints = self.stages.iter().filter(|stage| stage.round == 1).flat_map(hints::about).collect();
+    }
+
+    /// Refuses a path that a report could not be written to, before the job is run for nothing.
+    pub(crate) fn check_path(path: &Path) -> Result<()> {
+        if is_html(path).is_none() {
+            fail!(Call, "--report {}: the name must end in .json or .html", path.display());
+        } else if path.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
+            fail!(Call, "--report {}: its folder does not exist", path.display());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
+        let content = if is_html(path) == Some(true) { html::page(self) } else { self.to_json() };
+        std::fs::write(path, content)
+            .or_error(ErrorKind::System, || format!("cannot write the report {}", path.display()))
+    }
+}
+
+fn is_html(path: &Path) -> Option<bool> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "html" | "htm" => Some(true),
+        "json" => Some(false),
+        _ => None,
+    }
+}
+
+/// A number with commas between its thousands.
+pub(crate) fn grouped(number: impl Into<i128>) -> String {
+    let number = number.into();
+    format!("{}{}", if number < 0 { "-" } else { "" }, indicatif::HumanCount(number.unsigned_abs() as u64))
+}

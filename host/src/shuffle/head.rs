@@ -1,0 +1,42 @@
+//! The first bytes of a key as one number, which is how keys are mostly compared and hashed.
+
+/// For each length up to 16, a little-endian number with that many bytes set.
+const MASKS: [u128; 17] = {
+    let (mut masks, mut length) = ([u128::MAX; 17], 0);
+    while length < 16 {
+        masks[length] = (1 << (8 * length)) - 1;
+        length += 1;
+    }
+    masks
+};
+
+/// The first `most` bytes of `key`, at most 16, as a little-endian number padded with zeros.
+///
+/// `key` lies in `around`. Where 16 bytes of that can be read, there is no branch on the key's length.
+#[inline(always)]
+pub fn head(around: &[u8], key: &[u8], most: usize) -> u128 {
+    let offset = key.as_ptr().addr().wrapping_sub(around.as_ptr().addr());
+    let bytes = match around.get(offset..).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => *bytes,
+        None => padded(key),
+    };
+    u128::from_le_bytes(bytes) & MASKS[key.len().min(most)]
+}
+
+#[cold]
+fn padded(key: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|index| key.get(index).copied().unwrap_or(0))
+}
+
+/// Asks the processor to fetch the cache line of `place`. On others than x86-64 it does nothing.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch<T>(place: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch has no effect that a program can see.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(place).cast(),
+        );
+    }
+}

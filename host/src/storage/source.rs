@@ -1,0 +1,178 @@
+//! A file of known size that can be read at any offset, and that must not change under the job.
+
+use std::fs::{File, Metadata};
+use std::io::Read;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Found, s3};
+use crate::error::{Error, ErrorKind, OrError, Result, error, fail};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Source {
+    /// As the job named it.
+    pub name: String,
+    pub size: u64,
+    place: Place,
+    #[serde(skip)]
+    digest: OnceLock<Result<blake3::Hash>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Place {
+    /// An absolute path, and when it was last written.
+    File(PathBuf, (i64, i64)),
+    Object(s3::Object),
+    /// A copy of part of a stream.
+    #[serde(skip)]
+    Spool(Arc<File>),
+    #[serde(skip)]
+    Memory(Bytes),
+    Nowhere,
+}
+
+fn modified(metadata: &Metadata) -> (i64, i64) {
+    (metadata.mtime(), metadata.mtime_nsec())
+}
+
+impl Source {
+    fn new(name: impl ToString, size: u64, place: Place) -> Self {
+        Self { name: name.to_string(), size, place, digest: OnceLock::new() }
+    }
+
+    pub(super) fn file(path: &Path, metadata: &Metadata) -> Self {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        Self::new(path.display(), metadata.len(), Place::File(absolute, modified(metadata)))
+    }
+
+    pub(super) fn object(name: String, size: u64, object: s3::Object) -> Self {
+        Self::new(name, size, Place::Object(object))
+    }
+
+    pub fn spool(name: &str, file: File, size: u64) -> Self {
+        Self::new(name, size, Place::Spool(Arc::new(file)))
+    }
+
+    pub fn memory(name: &str, bytes: Bytes) -> Self {
+        Self::new(name, bytes.len() as u64, Place::Memory(bytes))
+    }
+
+    /// Stands for `size` things that are made and not read.
+    pub fn imagined(name: &str, size: u64) -> Self {
+        Self::new(name, size, Place::Nowhere)
+    }
+
+    pub fn is_imagined(&self) -> bool {
+        matches!(self.place, Place::Nowhere)
+    }
+
+    /// Whether it lies in `folder`, a canonical path or an S3 prefix.
+    pub(super) fn is_inside(&self, folder: &Path) -> bool {
+        match &self.place {
+            Place::File(path, _) => path.canonicalize().is_ok_and(|path| path.starts_with(folder)),
+            Place::Object(_) => Path::new(&self.name).starts_with(folder),
+            _ => false,
+        }
+    }
+
+    /// Reads `range`, as far as the file goes.
+    pub fn read(&self, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
+        let range = range.start.min(self.size)..range.end.min(self.size);
+        Ok(match &self.place {
+            Place::File(path, _) => Box::new(Stretch {
+                file: Arc::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
+                range,
+            }),
+            Place::Spool(file) => Box::new(Stretch { file: file.clone(), range }),
+            Place::Memory(bytes) => {
+                Box::new(std::io::Cursor::new(bytes.slice(range.start as usize..range.end as usize)))
+            }
+            Place::Object(object) => Box::new(object.read(range)),
+            Place::Nowhere => Box::new(std::io::empty()),
+        })
+    }
+
+    pub fn read_bytes(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; range.end.min(self.size).saturating_sub(range.start) as usize];
+        self.read(range)?.read_exact(&mut bytes).map_err(|cause| self.unreadable(cause))?;
+        Ok(bytes)
+    }
+
+    /// The error for a failed read.
+    pub fn unreadable(&self, cause: std::io::Error) -> Error {
+        match (self.verify(), cause.downcast::<Error>()) {
+            (Err(changed), _) => changed,
+            (_, Ok(error)) => error,
+            (_, Err(cause)) => error!(Input, "cannot read {}: {cause}", self.name),
+        }
+    }
+
+    /// Fails if the file is no longer as it was found. S3 checks that with every read.
+    pub fn verify(&self) -> Result<()> {
+        match &self.place {
+            Place::File(path, stamp)
+                if !path.metadata().is_ok_and(|now| (now.len(), modified(&now)) == (self.size, *stamp)) =>
+            {
+                fail!(Input, "{} changed while the job was reading it", self.name)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Stands for the content: its hash, or for an object its entity tag.
+    pub fn digest(&self) -> Result<blake3::Hash> {
+        if let Place::Object(s3::Object { tag: Some(tag), .. }) = &self.place {
+            return Ok(blake3::hash(tag.as_bytes()));
+        }
+        let hash = || {
+            Ok(blake3::Hasher::new()
+                .update_reader(self.read(0..self.size)?)
+                .map_err(|cause| self.unreadable(cause))?
+                .finalize())
+        };
+        self.digest.get_or_init(hash).clone()
+    }
+}
+
+struct Stretch {
+    file: Arc<File>,
+    range: Range<u64>,
+}
+
+impl Read for Stretch {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let length = (buffer.len() as u64).min(self.range.end.saturating_sub(self.range.start)) as usize;
+        self.file.read_exact_at(&mut buffer[..length], self.range.start)?;
+        self.range.start += length as u64;
+        Ok(length)
+    }
+}
+
+/// A file that plugins may read.
+pub struct SideFile(pub Source);
+
+impl SideFile {
+    /// Opens `path`. What is not a local file is copied to `temp_dir`, since every task reads it in small pieces.
+    pub fn open(path: &Path, temp_dir: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let mut input = match <[Found; 1]>::try_from(super::find(path)?) {
+            Ok([Found::File(source)]) if matches!(source.place, Place::File(..)) => return Ok(Self(source)),
+            Ok([Found::File(source)]) => source.read(0..source.size)?,
+            Ok([Found::Stream(path)]) => Box::new(super::list::open_stream(&path)?),
+            Err(_) => fail!(Call, "the side file {name} must be one file"),
+        };
+        let copy = tempfile::tempfile_in(temp_dir)
+            .and_then(|mut file| Ok((std::io::copy(&mut input, &mut file)?, file)));
+        let (size, file) = copy.or_error(ErrorKind::System, || format!("cannot copy {name}"))?;
+        Ok(Self(Source::spool(&name, file, size)))
+    }
+
+    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        self.0.read_bytes(offset..offset.saturating_add(length))
+    }
+}

@@ -1,0 +1,240 @@
+//! Takes a mapper's pairs through partitioner and combiner into the sorter.
+
+use mrhost_wire::batch::{each_pair, put_pair, take_pair};
+use mrhost_wire::{Buffer, Malformed};
+
+use super::combine::Combining;
+use super::{Sample, Tally, Work};
+use crate::error::{Error, Result};
+use crate::sandbox::{Blame, Call, Fault, Guest, Io, Role, RoleKind};
+use crate::shuffle::{Run, Sorter, Table};
+use crate::types::show;
+
+/// The large allocations of a collector, which outlive it.
+pub struct Tools {
+    sorter: Sorter,
+    table: Table,
+}
+
+impl Tools {
+    pub fn new(work: &Work) -> Self {
+        let share = if work.stage.combiner.is_some() { 3 } else { 1 };
+        Self {
+            sorter: Sorter::new(work.store.clone(), work.budget.task / share, work.stage.reducers > 0),
+            table: Table::default(),
+        }
+    }
+}
+
+pub struct Collector<'t, 'w> {
+    work: &'w Work<'w>,
+    pub tally: Tally,
+    seed: u64,
+    /// Draws the numbers of the sample.
+    random: fastrand::Rng,
+    partitioner: Option<Guest<'w>>,
+    combining: Option<Combining<'t, 'w>>,
+    shuffle: Shuffle<'t, 'w>,
+    prefixed: Buffer,
+}
+
+/// The way into the sorter, by Hadoop's hash if nothing else has chosen a partition.
+struct Shuffle<'t, 'w> {
+    work: &'w Work<'w>,
+    sorter: &'t mut Sorter,
+    prefixed: Buffer,
+    scratch: Buffer,
+}
+
+/// Appends a pair with its partition before its key.
+#[inline(always)]
+fn put_prefixed(out: &mut Buffer, width: usize, partition: u32, key: &[u8], value: &[u8]) {
+    out.put_varint((width + key.len()) as u64);
+    out.put_varint(value.len() as u64);
+    out.put_first((partition << (32 - 8 * width)).to_be_bytes(), width);
+    out.put(key);
+    out.put(value);
+}
+
+impl Shuffle<'_, '_> {
+    fn add(&mut self, batch: &[u8]) -> Result<u64> {
+        let (stage, width) = (self.work.stage, self.work.stage.prefix());
+        if width == 0 || stage.partitioner.is_some() {
+            return self.sorter.add(batch);
+        }
+        self.prefixed.clear();
+        each_pair(batch, |key, value| -> Result<()> {
+            let partition = (stage.shuffled.hash(key, &mut self.scratch)? & 0x7fff_ffff) % stage.reducers;
+            put_prefixed(&mut self.prefixed, width, partition, key, value);
+            Ok(())
+        })?;
+        self.sorter.add(&self.prefixed)
+    }
+}
+
+impl<'t, 'w> Collector<'t, 'w> {
+    pub fn new(work: &'w Work<'w>, Tools { sorter, table }: &'t mut Tools, seed: u64) -> Result<Self> {
+        sorter.discard();
+        Ok(Self {
+            work,
+            tally: Tally { sample: Sample::new(work.sample_size), ..Tally::default() },
+            seed,
+            random: fastrand::Rng::with_seed(seed),
+            partitioner: work
+                .stage
+                .partitioner
+                .as_ref()
+                .map(|role| work.start(role, RoleKind::Partitioner, seed))
+                .transpose()?,
+            combining: work
+                .stage
+                .combiner
+                .as_ref()
+                .map(|role| Combining::new(work, role, table, seed))
+                .transpose()?,
+            shuffle: Shuffle { work, sorter, prefixed: Buffer::new(), scratch: Buffer::new() },
+            prefixed: Buffer::new(),
+        })
+    }
+
+    pub fn begin_split(&mut self, seed: u64) {
+        self.random.seed(seed);
+    }
+
+    /// Takes a batch for the main output.
+    pub fn add(&mut self, emitted: &[u8]) -> Result<()> {
+        if self.work.stage.reducers == 0 {
+            return self.keep("", emitted);
+        } else if self.work.sample_size > 0 {
+            self.draw_sample(emitted)?;
+        }
+        let batch = if self.partitioner.is_some() {
+            self.partition(emitted).map(|()| &self.prefixed[..])?
+        } else {
+            emitted
+        };
+        self.tally.counters.map_output_bytes += emitted.len() as u64;
+        self.tally.counters.map_output_records += match &mut self.combining {
+            Some(combining) if combining.reduces => {
+                combining.add(batch, &mut self.tally, &mut |batch| self.shuffle.add(batch))?
+            }
+            _ => self.shuffle.add(batch)?,
+        };
+        Ok(())
+    }
+
+    /// Keeps a batch of a map-only stage as it is.
+    pub fn keep(&mut self, output: &str, batch: &[u8]) -> Result<()> {
+        let counters = &mut self.tally.counters;
+        counters.map_output_bytes += batch.len() as u64;
+        each_pair(batch, |_, _| {
+            counters.map_output_records += 1;
+            Ok::<_, Malformed>(())
+        })?;
+        self.prefixed.clear();
+        put_pair(&mut self.prefixed, output.as_bytes(), batch);
+        self.shuffle.sorter.add(&self.prefixed).map(drop)
+    }
+
+    fn draw_sample(&mut self, batch: &[u8]) -> Result<()> {
+        each_pair(batch, |key, _| {
+            let number = self.random.u64(..);
+            if self.tally.sample.wants(number) {
+                self.tally
+                    .sample
+                    .add(number, self.work.stage.shuffled.group(key, &mut self.shuffle.scratch)?);
+            }
+            Ok(())
+        })
+    }
+
+    /// Fills `prefixed` with a batch's pairs and the partitions that the plugin chooses for them.
+    fn partition(&mut self, batch: &[u8]) -> Result<()> {
+        let (work, stage) = (self.work, self.work.stage);
+        let (Some(guest), Some(role)) = (&mut self.partitioner, &stage.partitioner) else { return Ok(()) };
+        each_pair(batch, |_, _| Ok::<_, Malformed>(()))?;
+        let mut numbers = Numbers { bytes: Vec::new(), most: 2 * batch.len() };
+        if let Err(Fault { error, blame }) = guest.call(Call::Partition(batch), &mut numbers) {
+            return Err(if blame == Blame::Trap {
+                find_key(work, role, self.seed, batch, error)
+            } else {
+                error
+            });
+        }
+        let (mut numbers, width) = (numbers.bytes.chunks(4), stage.prefix());
+        let miscounted = || Error::from(guest.broke("it did not emit one partition for each pair"));
+        self.prefixed.clear();
+        each_pair(batch, |key, value| {
+            let partition = numbers
+                .next()
+                .and_then(|bytes| bytes.try_into().ok())
+                .map(u32::from_le_bytes)
+                .ok_or_else(miscounted)?;
+            if partition >= stage.reducers {
+                let complaint =
+                    format!("it chose partition {partition}, but there are {} reducers", stage.reducers);
+                return Err(guest
+                    .broke(&complaint)
+                    .error
+                    .note(format_args!("key: {}", show(&stage.shuffled.key, key, true))));
+            }
+            put_prefixed(&mut self.prefixed, width, partition, key, value);
+            Ok(())
+        })?;
+        numbers.next().map_or(Ok(()), |_| Err(miscounted()))
+    }
+
+    pub fn finish(&mut self) -> Result<Vec<Run>> {
+        if let Some(combining) = &mut self.combining {
+            combining.drain(&mut self.tally, &mut |batch| self.shuffle.add(batch))?;
+        }
+        if let Some(guest) = &mut self.partitioner {
+            guest.call(Call::Finish, &mut ())?;
+        }
+        if let Some(guest) = self.partitioner.take() {
+            self.tally.note(RoleKind::Partitioner, guest.into_notes(), self.work.control())?;
+        }
+        self.tally.sample.trim();
+        self.shuffle.sorter.finish()
+    }
+
+    /// What was counted, with the logs of any guests that did not get to finish.
+    pub fn into_tally(mut self) -> Tally {
+        let combiner = self.combining.and_then(|combining| combining.guest);
+        for (plays, guest) in [(RoleKind::Partitioner, self.partitioner), (RoleKind::Combiner, combiner)] {
+            // The attempt has failed or is spoiled, so a further error adds nothing.
+            _ = guest.map(|guest| self.tally.note(plays, guest.into_notes(), self.work.control()));
+        }
+        self.tally
+    }
+}
+
+/// What a partitioner emits.
+struct Numbers {
+    bytes: Vec<u8>,
+    most: usize,
+}
+
+impl Io for Numbers {
+    fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
+        if !output.is_empty() || self.bytes.len() + batch.len() > self.most {
+            return Err(Fault::rule("it did not emit one partition for each pair"));
+        }
+        self.bytes.extend(batch);
+        Ok(())
+    }
+}
+
+/// Adds to a partitioner's error the key that causes it, by trying the pairs of its batch one by one.
+fn find_key(work: &Work, role: &Role, seed: u64, mut batch: &[u8], error: Error) -> Error {
+    let Ok(mut guest) = work.start(role, RoleKind::Partitioner, seed) else { return error };
+    let mut pair = batch;
+    while let Ok((key, _)) = take_pair(&mut batch) {
+        let alone = Call::Partition(&pair[..pair.len() - batch.len()]);
+        if guest.call(alone, &mut Numbers { bytes: Vec::new(), most: 4 }).is_err() {
+            return error.note(format_args!("key: {}", show(&work.stage.shuffled.key, key, true)));
+        }
+        pair = batch;
+    }
+    error
+}

@@ -1,0 +1,122 @@
+//! What a task counted and measured.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BadRecord, Sample};
+use crate::control::Control;
+use crate::error::Result;
+use crate::sandbox::{Notes, RoleKind};
+use crate::shuffle::Run;
+
+macro_rules! counters {
+    ($($name:ident),*) => {
+        /// Hadoop's counters, and a few of our own.
+        #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+        #[serde(default, rename_all = "SCREAMING_SNAKE_CASE")]
+        pub struct Counters {
+            $(pub $name: u64,)*
+        }
+
+        impl Counters {
+            pub fn add(&mut self, other: &Self) {
+                $(self.$name += other.$name;)*
+            }
+
+            pub fn named(&self) -> Vec<(String, u64)> {
+                vec![$((stringify!($name).to_uppercase(), self.$name)),*]
+            }
+        }
+    };
+}
+
+counters!(
+    map_input_records,
+    map_output_records,
+    map_output_bytes,
+    combine_input_records,
+    combine_output_records,
+    reduce_shuffle_bytes,
+    reduce_input_groups,
+    reduce_input_records,
+    reduce_output_records,
+    spilled_records,
+    bad_records,
+    replaced_records,
+    reused_map_tasks
+);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub counters: Counters,
+    pub plugin_counters: BTreeMap<String, i64>,
+    pub log: Vec<String>,
+    pub bad: Vec<BadRecord>,
+    pub sample: Sample,
+    /// The seconds spent in each role, in the order of [`RoleKind`].
+    pub role_seconds: [f64; 4],
+    /// The seconds of all its threads together, where it had several.
+    pub busy_seconds: f64,
+    pub spills: u64,
+    pub spilled_bytes: u64,
+    /// What it added to the quota of output, and what it used of it.
+    pub consumed: u64,
+    pub emitted: u64,
+}
+
+impl Tally {
+    /// Takes in what an instance noted.
+    pub fn note(&mut self, plays: RoleKind, notes: Notes, control: &Control) -> Result<()> {
+        self.role_seconds[plays as usize] += notes.time.as_secs_f64();
+        self.emitted += notes.emitted;
+        self.log.extend(String::from_utf8_lossy(&notes.log).lines().map(String::from));
+        // A task can have many instances. The job's log has no room for more than this.
+        let mut room = control.limits.max_log;
+        self.log.retain(|line| {
+            let kept = room > 0;
+            room = room.saturating_sub(line.len() as u64 + 1);
+            kept
+        });
+        self.count(&notes.counters, control)
+    }
+
+    fn count(&mut self, counters: &BTreeMap<String, i64>, control: &Control) -> Result<()> {
+        counters.iter().try_for_each(|(name, amount)| {
+            Notes::add(&mut self.plugin_counters, name, *amount, control.limits.max_counters)
+        })
+    }
+
+    pub fn note_spills(&mut self, runs: &[Run]) {
+        for run in runs.iter().filter(|run| run.on_disk()) {
+            self.counters.spilled_records += run.records;
+            self.spills += 1;
+            self.spilled_bytes += run.size;
+        }
+    }
+
+    /// Hands the log to the job.
+    pub fn flush_log(&mut self, control: &Control) {
+        self.log.drain(..).for_each(|line| control.log(&line));
+    }
+
+    /// Holds the job's limits against a task that ran at another time or on another machine.
+    pub fn admit(&self, control: &Control) -> Result<()> {
+        control.consume(self.consumed);
+        control.emit(self.emitted)?;
+        self.bad.iter().try_for_each(|bad| control.skip_bad_record(|| bad.error(&bad.place())))
+    }
+
+    pub fn add(&mut self, mut other: Tally, control: &Control) -> Result<()> {
+        other.flush_log(control);
+        self.counters.add(&other.counters);
+        self.bad.append(&mut other.bad);
+        self.sample.merge(other.sample);
+        self.role_seconds.iter_mut().zip(other.role_seconds).for_each(|(total, more)| *total += more);
+        self.spills += other.spills;
+        self.spilled_bytes += other.spilled_bytes;
+        self.consumed += other.consumed;
+        self.emitted += other.emitted;
+        self.count(&other.plugin_counters, control)
+    }
+}

@@ -1,0 +1,105 @@
+//! Prints a value as JSON.
+
+use base64::Engine;
+use mrhost_wire::{Buffer, Decoded, Decoder};
+
+use super::walk::{each_part, variant};
+use super::{Field, Scalar, Type};
+
+/// Prints a value as compact JSON. Bytes are Base64; dates, timestamps and floats that are not finite are strings.
+pub fn write_json<'a, D: Decoder<'a>>(of: &Type, input: &mut D, out: &mut Buffer) -> Decoded<()> {
+    if let Some(scalar) = Scalar::read(of, input)? {
+        return write_scalar(scalar, out);
+    }
+    match of {
+        Type::Option(inside) if input.flag()? => write_json(inside, input, out),
+        Type::Option(_) => write_scalar(Scalar::Unit, out),
+        Type::Enum { variants, .. } => write_variant(variant(variants, input)?.1, input, out),
+        Type::List(item) => write_items(*b"[]", input, out, |input, out| write_json(item, input, out)),
+        Type::Map(entry) => write_items(*b"{}", input, out, |input, out| {
+            let mut name = Buffer::new();
+            write_json(&entry[0], input, &mut name)?;
+            if name.starts_with(b"\"") {
+                out.put(&name)
+            } else {
+                write_string(&String::from_utf8_lossy(&name), out)
+            }
+            out.push(b':');
+            write_json(&entry[1], input, out)
+        }),
+        _ => enclose(if matches!(of, Type::Tuple(_)) { *b"[]" } else { *b"{}" }, out, |out| {
+            each_part(of, input, |part, field, input| {
+                if let Some(field) = field {
+                    write_string(&field.name, out);
+                    out.push(b':');
+                }
+                write_json(part, input, out)?;
+                out.push(b',');
+                Ok(())
+            })
+        }),
+    }
+}
+
+/// A variant is its name if it carries nothing, else an object with one member of that name.
+pub fn write_variant<'a>(variant: &Field, input: &mut impl Decoder<'a>, out: &mut Buffer) -> Decoded<()> {
+    if variant.of == Type::Unit {
+        return write_scalar(Scalar::Text(&variant.name), out);
+    }
+    enclose(*b"{}", out, |out| {
+        write_string(&variant.name, out);
+        out.push(b':');
+        write_json(&variant.of, input, out)
+    })
+}
+
+fn write_items<'a, D: Decoder<'a>>(
+    brackets: [u8; 2],
+    input: &mut D,
+    out: &mut Buffer,
+    item: impl Fn(&mut D, &mut Buffer) -> Decoded<()>,
+) -> Decoded<()> {
+    enclose(brackets, out, |out| {
+        let mut state = input.list()?;
+        while input.item(&mut state)? {
+            item(input, out)?;
+            out.push(b',');
+        }
+        Ok(())
+    })
+}
+
+/// Puts brackets around what `inside` writes, less the comma after its last item.
+fn enclose(
+    brackets: [u8; 2],
+    out: &mut Buffer,
+    inside: impl FnOnce(&mut Buffer) -> Decoded<()>,
+) -> Decoded<()> {
+    out.push(brackets[0]);
+    inside(out)?;
+    out.truncate(out.len() - usize::from(out.ends_with(b",")));
+    out.push(brackets[1]);
+    Ok(())
+}
+
+fn write_scalar(scalar: Scalar, out: &mut Buffer) -> Decoded<()> {
+    let quoted = match scalar {
+        Scalar::Unit => return Scalar::Text("null").print(out),
+        Scalar::Text(text) => {
+            write_string(text, out);
+            return Ok(());
+        }
+        Scalar::Bytes(bytes) => {
+            return write_scalar(Scalar::Text(&base64::prelude::BASE64_STANDARD.encode(bytes)), out);
+        }
+        Scalar::F32(number) => !number.is_finite(),
+        Scalar::F64(number) => !number.is_finite(),
+        other => matches!(other, Scalar::Date(_) | Scalar::Timestamp(_)),
+    };
+    if quoted { enclose(*b"\"\"", out, |out| scalar.print(out)) } else { scalar.print(out) }
+}
+
+fn write_string(text: &str, out: &mut Buffer) {
+    // Writing a string to memory cannot fail.
+    _ = serde_json::to_writer(out, text);
+}
