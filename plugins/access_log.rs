@@ -14,7 +14,12 @@ pub fn parse(line: &str) -> Result<Request<'_>> {
     let (client, rest) = line.split_once(' ').context("not a line of an access log")?;
     let (_, rest) = rest.split_once('[').context("the line has no [time]")?;
     let (time, rest) = rest.split_once("] \"").context("the line has no \"request\" after its time")?;
-    let url = rest.split('"').next().and_then(|request| request.split(' ').nth(1)).context("the request has no URL")?;
-    let time = chrono::DateTime::parse_from_str(time, "%d/%b/%Y:%H:%M:%S %z").context("the time is not valid")?;
+    let url = rest
+        .split('"')
+        .next()
+        .and_then(|request| request.split(' ').nth(1))
+        .context("the request has no URL")?;
+    let time =
+        chrono::DateTime::parse_from_str(time, "%d/%b/%Y:%H:%M:%S %z").context("the time is not valid")?;
     Ok(Request { client, time: Timestamp { microseconds: time.timestamp_micros() }, url })
 }

@@ -54,7 +54,8 @@ impl<'a, const SCALE: u8> Record<'a> for Decimal<SCALE> {
 
 impl<const SCALE: u8> Display for Decimal<SCALE> {
     fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
-        let (sign, units, one) = (if self.units < 0 { "-" } else { "" }, self.units.unsigned_abs(), Self::ONE as u128);
+        let (sign, units, one) =
+            (if self.units < 0 { "-" } else { "" }, self.units.unsigned_abs(), Self::ONE as u128);
         write!(f, "{sign}{}", units / one)?;
         if SCALE == 0 { Ok(()) } else { write!(f, ".{:0width$}", units % one, width = SCALE.into()) }
     }

@@ -62,7 +62,8 @@ impl Type {
     /// A struct or an enum.
     pub fn named(kind: &str, name: &str, fields: &[Field]) -> Self {
         let list = if kind == "enum" { "variants" } else { "fields" };
-        let inside = format!(r#"{{"name":{},"{list}":{}}}"#, quoted(name), array(fields.iter().map(Field::json)));
+        let inside =
+            format!(r#"{{"name":{},"{list}":{}}}"#, quoted(name), array(fields.iter().map(Field::json)));
         Self::compound(kind, inside, fields.iter().map(|field| &field.of))
     }
 

@@ -104,7 +104,13 @@ pub struct NamedMapper {
 impl NamedMapper {
     /// `M`, for the input `name`.
     pub const fn of<M: Mapper>(name: &'static str) -> Self {
-        Self { name, parameters: M::PARAMETERS, reducers: M::REDUCERS, describe: describe::<M>, run: run::<M> }
+        Self {
+            name,
+            parameters: M::PARAMETERS,
+            reducers: M::REDUCERS,
+            describe: describe::<M>,
+            run: run::<M>,
+        }
     }
 }
 
@@ -126,7 +132,11 @@ fn describe<M: Mapper>(name: &str) -> String {
 pub fn describe_mappers(mappers: &[NamedMapper]) -> String {
     let parameters: Vec<_> = mappers.iter().flat_map(|mapper| mapper.parameters).copied().collect();
     let inputs = array(mappers.iter().map(|mapper| (mapper.describe)(mapper.name)));
-    describe::role(&parameters, mappers.iter().find_map(|mapper| mapper.reducers), format_args!(r#""inputs":{inputs}"#))
+    describe::role(
+        &parameters,
+        mappers.iter().find_map(|mapper| mapper.reducers),
+        format_args!(r#""inputs":{inputs}"#),
+    )
 }
 
 /// Runs the mapper whose input the task reads.

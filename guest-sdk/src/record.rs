@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, KeyDecoder, KeyEncoder, Malformed, ValueDecoder, ValueEncoder};
+use mrhost_wire::{
+    Buffer, Decoded, Decoder, Encoder, KeyDecoder, KeyEncoder, Malformed, ValueDecoder, ValueEncoder,
+};
 
 use crate::describe::Type;
 use crate::window;
@@ -53,6 +55,7 @@ pub trait Record<'a>: Sized {
     }
 
     #[doc(hidden)]
+    #[allow(clippy::type_complexity)]
     const FROM_BYTES: Option<fn(&[u8]) -> Vec<Self>> = None;
 }
 
@@ -201,14 +204,15 @@ scalar!((), "unit", |_unit, _out| (), |_input| ());
 scalar!(bool, "bool", |flag, out| out.unsigned((*flag).into(), 1), |input| input.flag()?);
 scalar!(f32, "f32", |number, out| out.f32(*number), |input| input.f32()?);
 scalar!(f64, "f64", |number, out| out.f64(*number), |input| input.f64()?);
-scalar!(u8, "u8", |number, out| out.unsigned((*number).into(), 1), |input| input.unsigned(1)? as u8,
+scalar! {
+    u8, "u8", |number, out| out.unsigned((*number).into(), 1), |input| input.unsigned(1)? as u8,
     const FROM_BYTES: Option<fn(&[u8]) -> Vec<u8>> = Some(<[u8]>::to_vec);
 
     #[inline(always)]
     fn as_bytes(list: &[u8]) -> Option<&[u8]> {
         Some(list)
     }
-);
+}
 
 impl<'a, T: Record<'a>> Record<'a> for Option<T> {
     fn describe() -> Type {
@@ -229,7 +233,11 @@ impl<'a, T: Record<'a>> Record<'a> for Option<T> {
     }
 }
 
-fn encode_list<E: Encoder, T>(items: impl ExactSizeIterator<Item = T>, out: &mut E, each: impl Fn(T, &mut E)) {
+fn encode_list<E: Encoder, T>(
+    items: impl ExactSizeIterator<Item = T>,
+    out: &mut E,
+    each: impl Fn(T, &mut E),
+) {
     out.list(items.len());
     for item in items {
         out.item();

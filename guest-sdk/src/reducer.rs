@@ -36,7 +36,12 @@ pub trait Reducer: Setup {
     const OUTPUT_FORMAT: Option<&str> = None;
 
     /// Reduces one group. If the key has secondary fields, they are those of the first value.
-    fn reduce(&mut self, key: Self::Key<'_>, values: Values<Self>, out: &mut ReduceOutput<Self>) -> Result<()>;
+    fn reduce(
+        &mut self,
+        key: Self::Key<'_>,
+        values: Values<Self>,
+        out: &mut ReduceOutput<Self>,
+    ) -> Result<()>;
 
     /// Runs after the last group of the partition, even of an empty one.
     fn finish(&mut self, out: &mut ReduceOutput<Self>) -> Result<()> {
@@ -163,7 +168,11 @@ pub fn run_reducer<R: Reducer>() -> Result<()> {
             given.clear();
             given.put(bytes);
         }
-        reducer.reduce(read_key(&mut key)?, Values { groups: &mut groups, reducer: PhantomData }, &mut out)?;
+        reducer.reduce(
+            read_key(&mut key)?,
+            Values { groups: &mut groups, reducer: PhantomData },
+            &mut out,
+        )?;
         while groups.value().is_some() {}
     }
     reducer.finish(&mut out)?;

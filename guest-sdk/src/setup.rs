@@ -77,7 +77,8 @@ impl Parameter {
     }
 
     pub(crate) fn json(&self) -> String {
-        let (name, help, default) = (quoted(self.name), quoted(self.help), optional(self.default.map(quoted)));
+        let (name, help, default) =
+            (quoted(self.name), quoted(self.help), optional(self.default.map(quoted)));
         format!(r#"{{"name":{name},"type":"{}","help":{help},"default":{default}}}"#, self.kind)
     }
 }

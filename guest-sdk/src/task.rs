@@ -39,7 +39,8 @@ fn number(property: &str) -> Option<u32> {
 
 /// Opens the side file that `--file NAME=PATH` gave the job.
 pub fn side_file(name: &str) -> Result<impl BufRead + use<>> {
-    host::read_file(name, 0, 0).with_context(|| format!("the job needs a side file: add --file {name}=PATH"))?;
+    host::read_file(name, 0, 0)
+        .with_context(|| format!("the job needs a side file: add --file {name}=PATH"))?;
     Ok(BufReader::with_capacity(mrhost_wire::batch::SIZE, SideFile { name: name.into(), offset: 0 }))
 }
 

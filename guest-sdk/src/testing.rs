@@ -92,7 +92,12 @@ impl Job {
     }
 
     /// The partition of one pair.
-    pub fn partition<P: Partitioner>(&self, key: P::Key<'_>, value: P::Value<'_>, reducers: u32) -> Result<u32> {
+    pub fn partition<P: Partitioner>(
+        &self,
+        key: P::Key<'_>,
+        value: P::Value<'_>,
+        reducers: u32,
+    ) -> Result<u32> {
         Ok(self.play::<P, _>(&[], || P::setup()?.partition(key, value, reducers))?.0)
     }
 
@@ -117,13 +122,17 @@ impl Job {
     }
 
     /// Maps `inputs`, sorts and groups the pairs, and reduces them as one partition.
-    pub fn run<'a, M: Mapper, R: Reducer>(&self, inputs: impl IntoIterator<Item = M::Input<'a>>) -> Result<Outcome> {
+    pub fn run<'a, M: Mapper, R: Reducer>(
+        &self,
+        inputs: impl IntoIterator<Item = M::Input<'a>>,
+    ) -> Result<Outcome> {
         let mut mapped = self.map::<M>(inputs)?;
         mapped.check_types(R::Key::describe(), R::Value::describe())?;
         let emitted = mapped.host.outputs.remove("").unwrap_or_default();
         let mut pairs = split(&emitted)?;
         pairs.sort_by_key(|&(key, _)| key);
-        let grouping = |key: &[u8]| M::Key::group_length(&mut key.to_vec()).map(|length| key[..length].to_vec());
+        let grouping =
+            |key: &[u8]| M::Key::group_length(&mut key.to_vec()).map(|length| key[..length].to_vec());
         let mut input = Buffer::new();
         for group in pairs.chunk_by(|one, next| grouping(one.0) == grouping(next.0)) {
             batch::put_group_entry(&mut input, group[0].0);
@@ -142,7 +151,8 @@ impl Job {
         let mut host = Host { input: [input.to_vec()].into(), ..self.host.clone() };
         for parameter in S::PARAMETERS {
             if !host.parameters.contains_key(parameter.name) {
-                let default = parameter.default.with_context(|| format!("`{}` must be set", parameter.name))?;
+                let default =
+                    parameter.default.with_context(|| format!("`{}` must be set", parameter.name))?;
                 host.parameters.insert(parameter.name.into(), default.into());
             }
         }

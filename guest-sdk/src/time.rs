@@ -29,7 +29,9 @@ pub struct Timestamp {
     pub microseconds: i64,
 }
 
-scalar!(Date, "date", |date, out| out.signed(date.days.into(), 4), |input| Date { days: input.signed(4)? as i32 });
+scalar!(Date, "date", |date, out| out.signed(date.days.into(), 4), |input| Date {
+    days: input.signed(4)? as i32
+});
 scalar!(Timestamp, "timestamp", |time, out| out.signed(time.microseconds, 8), |input| Timestamp {
     microseconds: input.signed(8)?
 });

@@ -80,7 +80,9 @@ fn spaces_of_copy(bytes: &[u8]) -> u64 {
 #[target_feature(enable = "simd128")]
 #[inline]
 fn spaces(chunk: &[u8; 64]) -> u64 {
-    use std::arch::wasm32::{u8x16, u8x16_bitmask, u8x16_eq, u8x16_splat, u8x16_swizzle, v128_and, v128_load};
+    use std::arch::wasm32::{
+        u8x16, u8x16_bitmask, u8x16_eq, u8x16_splat, u8x16_swizzle, v128_and, v128_load,
+    };
     // The five separators differ in their low four bits, so one look-up finds each byte's only candidate.
     let candidates = u8x16(b' ', 0, 0, 0, 0, 0, 0, 0, 0, b'\t', b'\n', 0, 0x0c, b'\r', 0, 0);
     let quarter = |index: usize| {
@@ -102,13 +104,16 @@ mod tests {
     #[test]
     fn words_are_those_of_the_standard_library() {
         let mut random = fastrand::Rng::with_seed(1);
-        let alphabet = [" ", "\t", "\n", "\r", "\x0c", "\x0b", "\0", "é", "a", &"b".repeat(31), &"c".repeat(64)];
+        let alphabet =
+            [" ", "\t", "\n", "\r", "\x0c", "\x0b", "\0", "é", "a", &"b".repeat(31), &"c".repeat(64)];
         for _ in 0..5000 {
             let text: String = (0..random.usize(..24)).map(|_| random.choice(alphabet).unwrap()).collect();
             assert!(super::words(&text).eq(text.split_ascii_whitespace()), "{text:?}");
             let batch = format!("{text}{}", "x".repeat(random.usize(..99)));
             let piece = &batch[..text.len()];
-            let equal = crate::window::with(batch.as_bytes(), || super::words(piece).eq(text.split_ascii_whitespace()));
+            let equal = crate::window::with(batch.as_bytes(), || {
+                super::words(piece).eq(text.split_ascii_whitespace())
+            });
             assert!(equal, "{text:?} in a batch");
         }
     }

@@ -39,9 +39,16 @@ impl Field {
                     Some("descending") => parsed.descending = true,
                     Some("secondary") => parsed.secondary = true,
                     Some("name") => parsed.name = option.value()?.parse::<LitStr>()?.value(),
-                    Some("default") if option.input.peek(Token![=]) => parsed.default = Some(option.value()?.parse()?),
-                    Some("default") => parsed.default = Some(parse_quote!(::std::default::Default::default())),
-                    _ => return Err(option.error("the options of a field are descending, secondary, default and name")),
+                    Some("default") if option.input.peek(Token![=]) => {
+                        parsed.default = Some(option.value()?.parse()?)
+                    }
+                    Some("default") => {
+                        parsed.default = Some(parse_quote!(::std::default::Default::default()))
+                    }
+                    _ => {
+                        return Err(option
+                            .error("the options of a field are descending, secondary, default and name"));
+                    }
                 }
                 Ok(())
             })?;
@@ -65,7 +72,10 @@ impl Fields {
         for (index, (member, field)) in fields.members().zip(fields).enumerate() {
             let next = Field::parse(index, member, field, record)?;
             if parsed.last().map_or(next.secondary, |last| last.secondary && !next.secondary) {
-                return Err(Error::new_spanned(field, "secondary fields come last, after the fields that group"));
+                return Err(Error::new_spanned(
+                    field,
+                    "secondary fields come last, after the fields that group",
+                ));
             }
             parsed.push(next);
         }
@@ -89,7 +99,9 @@ impl Fields {
     pub fn describe_variant(&self, name: &str) -> TokenStream {
         match &self.0[..] {
             [] => quote!(<() as ::mrhost_sdk::Record>::describe()),
-            [Field { member: Member::Unnamed(_), descending: false, record, .. }] => quote!(#record::describe()),
+            [Field { member: Member::Unnamed(_), descending: false, record, .. }] => {
+                quote!(#record::describe())
+            }
             _ => self.describe(name),
         }
     }

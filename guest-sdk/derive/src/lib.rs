@@ -25,7 +25,10 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
     refuse_options(&input.attrs)?;
     if let Some(second) = input.generics.lifetimes().nth(1) {
-        return Err(Error::new_spanned(second, "a record has at most one lifetime; use the first for all text"));
+        return Err(Error::new_spanned(
+            second,
+            "a record has at most one lifetime; use the first for all text",
+        ));
     }
     let mut generics = input.generics.clone();
     if generics.lifetimes().next().is_none() {
@@ -49,7 +52,9 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
         }
         Data::Enum(data) => enumeration(name, data, &record)?,
-        Data::Union(_) => return Err(Error::new_spanned(name, "a record is a struct or an enum, not a union")),
+        Data::Union(_) => {
+            return Err(Error::new_spanned(name, "a record is a struct or an enum, not a union"));
+        }
     };
 
     let (generics, _, bounds) = generics.split_for_impl();
@@ -88,7 +93,8 @@ fn enumeration(name: &syn::Ident, data: &DataEnum, record: &TokenStream) -> Resu
         refuse_options(&variant.attrs)?;
         let (ident, label) = (&variant.ident, variant.ident.unraw().to_string());
         let fields = Fields::parse(&variant.fields, record)?;
-        let (of, pattern, write, read) = (fields.describe_variant(&label), fields.pattern(), fields.encode(), fields.decode());
+        let (of, pattern, write, read) =
+            (fields.describe_variant(&label), fields.pattern(), fields.encode(), fields.decode());
         variants.push(quote! {
             __sdk::Field { name: #label, of: #of, descending: false, secondary: false, default: ::std::option::Option::None }
         });

@@ -5,7 +5,9 @@ mod imports {
     wit_bindgen::generate!({ path: "plugin.wit", world: "imports" });
 }
 
-pub(crate) use imports::mrhost::plugin::host::{count, emit, log, parameter, property, read, read_file, reject};
+pub(crate) use imports::mrhost::plugin::host::{
+    count, emit, log, parameter, property, read, read_file, reject,
+};
 
 // A world for each role, so that a component exports only the roles that it has.
 macro_rules! role {

@@ -58,7 +58,10 @@ impl Mapper for Departments {
     type Value<'a> = Name<'a>;
 
     fn map(&mut self, department: Department, out: &mut MapOutput<Self>) -> Result<()> {
-        out.emit(JoinKey { deptno: department.deptno, is_employee: false }, Name::Department(department.dname));
+        out.emit(
+            JoinKey { deptno: department.deptno, is_employee: false },
+            Name::Department(department.dname),
+        );
         Ok(())
     }
 }
@@ -78,7 +81,9 @@ impl Reducer for Join {
         while let Some(name) = names.next_borrowed() {
             match name {
                 Name::Department(dname) => departments.push(dname.to_owned()),
-                Name::Employee(ename) => departments.iter().for_each(|dname| out.emit((), Joined { dname, ename })),
+                Name::Employee(ename) => {
+                    departments.iter().for_each(|dname| out.emit((), Joined { dname, ename }))
+                }
             }
         }
         Ok(())

@@ -8,7 +8,9 @@ use std::collections::HashSet;
 use mrhost_sdk::prelude::*;
 
 fn terms(text: &str) -> impl Iterator<Item = String> {
-    text.split(|character: char| !character.is_alphanumeric()).filter(|term| !term.is_empty()).map(str::to_lowercase)
+    text.split(|character: char| !character.is_alphanumeric())
+        .filter(|term| !term.is_empty())
+        .map(str::to_lowercase)
 }
 
 #[derive(Record)]

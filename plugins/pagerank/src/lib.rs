@@ -26,7 +26,8 @@ struct PageRank {
 
 impl Setup for PageRank {
     const PARAMETERS: &[Parameter] =
-        &[Parameter::float("tolerance", "a rank that changes by more than this counts as moved").default("1e-6")];
+        &[Parameter::float("tolerance", "a rank that changes by more than this counts as moved")
+            .default("1e-6")];
 
     fn setup() -> Result<Self> {
         Ok(Self { tolerance: task::parameter("tolerance")? })

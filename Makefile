@@ -1,0 +1,35 @@
+MRHOST := target/release/mrhost
+PLUGINS := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml)))
+# Builds packages of the workspace as components, with a toolchain that has the wasm target.
+COMPONENTS = toolchain=$$(tools/wasm-toolchain) && PATH="$$toolchain:$$PATH" \
+	$(MRHOST) build . --out-dir $(1) -- --locked --profile plugin --target-dir target/wasm
+
+.PHONY: demo build host guests python-plugins test interop bench dist
+
+demo: build
+	$(MRHOST) run target/plugins/wordcount.wasm samples/text
+
+host:
+	cargo build --locked --release --bins --examples
+
+build: host
+	$(call COMPONENTS,target/plugins) $(addprefix -p ,$(PLUGINS))
+
+guests: host
+	$(call COMPONENTS,target/guests) -p mrhost-guests --examples
+
+python-plugins: host
+	tools/python-plugins
+
+test: build guests
+	cargo test --locked --release
+	cargo test --locked --workspace --exclude mrhost --exclude mrhost-guests
+
+interop: build guests python-plugins
+	"$$(tools/python-env)/pytest" tests/interop python-sdk $(TESTS)
+
+bench: build python-plugins
+	PYTHONPATH=tools "$$(tools/python-env)/python" -m bench $(CASES)
+
+dist: build
+	tools/dist
