@@ -147,8 +147,13 @@ impl Control {
 
     /// Counts the file of a named output.
     pub fn add_output_file(&self) -> Result<()> {
+        self.allow_output_file(self.output_files.fetch_add(1, Relaxed))
+    }
+
+    /// Fails unless there may be one more such file than `existing`.
+    pub fn allow_output_file(&self, existing: u64) -> Result<()> {
         let most = self.limits.max_output_files;
-        if self.output_files.fetch_add(1, Relaxed) >= most {
+        if existing >= most {
             fail!(Limit, "the named outputs need more than {most} files; --max-output-files raises that");
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::control::Control;
 use crate::error::{Error, Result, fail};
 use crate::formats::{self, Codec, Format, FormatName};
 use crate::storage::Source;
-use crate::types::Type;
+use crate::types::{Field, Type};
 
 /// What all files of an input have in common.
 pub struct Input {
@@ -112,6 +112,14 @@ pub(super) struct Opened {
 }
 
 impl Input {
+    /// The fields of a record. Those of a pair are named as a job's output names them.
+    pub fn fields(&self) -> Vec<Field> {
+        match &self.of {
+            Type::Tuple(items) if let [key, value] = &items[..] => vec![Field::new("key", key.clone()), Field::new("value", value.clone())],
+            other => other.columns("value"),
+        }
+    }
+
     /// Settles the format of `source`, whose bytes are `raw`.
     pub(super) fn examine(&self, source: &Source, raw: Bytes) -> Result<Opened> {
         let (name, unreadable) = (&source.name, |cause| source.unreadable(cause));

@@ -44,7 +44,7 @@ impl Layout {
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let metadata = guarded(source, || ArrowReaderMetadata::load(&Chunks(source.clone()), options))?;
         let (fields, names): (_, Vec<_>) = (
-            input.of.columns("value"),
+            input.fields(),
             metadata.schema().fields().iter().map(|field| field.name()).collect(),
         );
         let matched =

@@ -76,7 +76,7 @@ impl Layout {
     pub fn find(source: &Source, input: &Input) -> Result<Self> {
         let mut layout = Self::read_header(&mut Bytes::new(source, 0..source.size, input)?, source.size)
             .map_err(|cause| unreadable(source, cause))?;
-        let fields = input.of.columns("value");
+        let fields = input.fields();
         let sides: &[usize] = match (fields.len(), layout.writables[1]) {
             (2, _) => &[0, 1],
             (1, Writable::Null) => &[0],

@@ -70,7 +70,7 @@ impl Plan {
         let sections = std::iter::once(None).chain(options.input.iter().map(|(name, _)| Some(name.as_str())));
         let inputs: Vec<Arc<Input>> = sections.enumerate().map(input).collect::<Result<_>>()?;
 
-        let fields: Vec<_> = inputs.iter().flat_map(|input| input.of.columns("value")).collect();
+        let fields: Vec<_> = inputs.iter().flat_map(|input| input.fields()).collect();
         let known = |name: &str| fields.iter().any(|field| input::same_name(&field.name, name));
         if let Some((name, _)) =
             inputs.iter().flat_map(|input| &input.options.columns).find(|(name, _)| !known(name))

@@ -13,6 +13,8 @@ type Store<'a> = StoreContextMut<'a, State>;
 
 /// The longest message that is kept from `fail` or `reject`: room for a traceback.
 const MOST_MESSAGE: usize = 4096;
+/// What one `emit` counts for at least, so that tiny ones without end also reach the quota soon.
+const LEAST_CHARGE: usize = 64;
 /// The most that one `read-file` returns.
 const MOST_FILE_READ: u32 = 1 << 20;
 
@@ -103,7 +105,7 @@ fn emit(
     if length == 0 {
         return Ok(());
     }
-    store.data_mut().charge(length)?;
+    store.data_mut().charge(length.max(LEAST_CHARGE))?;
     with_io(store, |store, io| deliver(store, io).map(|()| ((), true)))
 }
 

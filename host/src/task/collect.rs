@@ -1,5 +1,7 @@
 //! Takes a mapper's pairs through partitioner and combiner into the sorter.
 
+use std::collections::HashSet;
+
 use mrhost_wire::batch::{each_pair, put_pair, take_pair};
 use mrhost_wire::{Buffer, Malformed};
 
@@ -36,6 +38,8 @@ pub struct Collector<'t, 'w> {
     combining: Option<Combining<'t, 'w>>,
     shuffle: Shuffle<'t, 'w>,
     prefixed: Buffer,
+    /// The named outputs of a map-only task.
+    outputs: HashSet<String>,
 }
 
 /// The way into the sorter, by Hadoop's hash if nothing else has chosen a partition.
@@ -94,6 +98,7 @@ impl<'t, 'w> Collector<'t, 'w> {
                 .transpose()?,
             shuffle: Shuffle { work, sorter, prefixed: Buffer::new(), scratch: Buffer::new() },
             prefixed: Buffer::new(),
+            outputs: HashSet::new(),
         })
     }
 
@@ -125,6 +130,10 @@ impl<'t, 'w> Collector<'t, 'w> {
 
     /// Keeps a batch of a map-only stage as it is.
     pub fn keep(&mut self, output: &str, batch: &[u8]) -> Result<()> {
+        if !output.is_empty() && !self.outputs.contains(output) {
+            self.work.control().allow_output_file(self.outputs.len() as u64)?;
+            self.outputs.insert(output.into());
+        }
         let counters = &mut self.tally.counters;
         counters.map_output_bytes += batch.len() as u64;
         each_pair(batch, |_, _| {

@@ -57,9 +57,20 @@ impl Sample {
 
     /// Up to `parts - 1` rising keys that cut the sample as evenly as its equal keys allow.
     pub fn cuts(&self, parts: u32) -> Vec<Vec<u8>> {
-        let (mut cuts, mut left, mut filled) = (Vec::new(), 1.0, 0.0);
-        for (key, share) in self.shares() {
-            // What a heavy key takes beyond its part is spread over the parts that are left.
+        let shares = self.shares();
+        let mut largest: Vec<f64> = shares.iter().map(|(_, share)| *share).collect();
+        largest.sort_by(|one, other| other.total_cmp(one));
+        // A heavy key cannot be cut. So it counts as just one part, and the other keys share the other parts.
+        let (mut light, mut light_parts) = (1.0, f64::from(parts));
+        for share in largest {
+            if light_parts > 1.0 && share > light / light_parts && light - share > 1e-9 {
+                (light, light_parts) = (light - share, light_parts - 1.0);
+            }
+        }
+        let fair = light / light_parts;
+        let (mut cuts, mut filled) = (Vec::new(), 0.0);
+        let mut left: f64 = shares.iter().map(|(_, share)| share.min(fair)).sum();
+        for (key, share) in shares.into_iter().map(|(key, share)| (key, share.min(fair))) {
             let open = parts as usize - cuts.len();
             if open > 1 && filled > 0.0 && filled + share / 2.0 > left / open as f64 {
                 cuts.push(key.into());

@@ -59,7 +59,7 @@ impl Layout {
         delimiter: u8,
         input: &Input,
     ) -> (Evidence, Result<(Self, Option<String>), String>) {
-        let (options, fields) = (&input.options, input.of.columns("value"));
+        let (options, fields) = (&input.options, input.fields());
         let mut layout = Self {
             delimiter,
             start: 0,
@@ -102,7 +102,7 @@ impl Layout {
         let insisted = options.header == Some(true) || !options.columns.is_empty();
         if let Some((matched, names, cells)) = best {
             let checked = matched.check(&fields, &names, options);
-            if checked.is_ok() || insisted || 2 * matched.count() >= fields.len() {
+            if checked.is_ok() || insisted || 2 * matched.count() >= fields.len().min(names.len().max(3)) {
                 let evidence = Evidence::Header(matched.count());
                 layout.start = after(cells);
                 layout.width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);

@@ -1,0 +1,90 @@
+//! An output folder appears whole or not at all.
+
+use crate::harness::{Place, Running, wait_until};
+
+/// A job that has made its temporary folder, and waits for the rest of its input.
+fn waiting(place: &Place, flags: &str) -> Running {
+    let before = place.leftovers().len();
+    let mut job = place.start(&format!("exec mrhost run @wordcount -o out {flags}"));
+    job.send("a\n");
+    wait_until(|| place.leftovers().len() > before);
+    job
+}
+
+#[test]
+fn an_existing_output_is_refused() {
+    let place = Place::with("in", "a\n");
+    std::fs::create_dir(place.path("out")).unwrap();
+    place.run("@wordcount in -o out").refused(&["out already exists", "--overwrite"]);
+}
+
+#[test]
+fn overwrite_replaces_an_earlier_jobs_output_only_on_success() {
+    let place = Place::with("in", "a\nerror\n");
+    place.run("@wordcount in -o out -r 3").ok();
+    let earlier = place.contents("out");
+    place.run("@picky in -o out --overwrite").fails(&["line 2"]);
+    assert_eq!(place.contents("out"), earlier);
+    place.run("@sort in -o out --overwrite").ok();
+    assert_eq!(
+        (place.names("out"), place.leftovers()),
+        (vec!["_SUCCESS".into(), "part-r-00000".into()], vec![])
+    );
+}
+
+#[test]
+fn overwrite_spares_inputs_and_other_files() {
+    let place = Place::with("in", "a\n");
+    place.run("@wordcount in -o out").ok();
+    place.run("@wordcount ./out/../out -o out --overwrite").refused(&["holds the input"]);
+    place.write("out/notes.txt", "mine").run("@wordcount in -o out --overwrite").refused(&["notes.txt"]);
+    place.run("@wordcount in -o in --overwrite").refused(&["in"]);
+    place.run("@wordcount -o . --overwrite <in").refused(&["will not replace"]);
+    assert_eq!((place.text("out/notes.txt"), place.text("in")), ("mine".into(), "a\n".into()));
+}
+
+#[test]
+fn of_two_jobs_with_one_output_one_wins_whole() {
+    let place = Place::new();
+    let (slow, mut quick) = (waiting(&place, "-r 2"), waiting(&place, ""));
+    assert!(!place.path("out").exists());
+    quick.send("b\n");
+    quick.wait().ok();
+    slow.wait().refused(&["already exists"]);
+    assert_eq!((place.names("out").len(), place.text("out/part-r-00000")), (2, "a\t1\nb\t1\n".into()));
+}
+
+#[test]
+fn signals_clean_up() {
+    for (signal, code) in [("INT", 130), ("TERM", 143)] {
+        let place = Place::new();
+        let job = waiting(&place, "");
+        job.signal(signal);
+        _ = job.wait_with_input_open().says(code, &["cancelled"]);
+        assert_eq!((place.names(""), place.leftovers()), (vec!["tmp".into()], vec![]));
+    }
+}
+
+#[test]
+fn the_next_job_removes_what_a_killed_one_left() {
+    let place = Place::with("in", "a\n");
+    let job = waiting(&place, "");
+    job.signal("KILL");
+    assert_eq!((job.wait_with_input_open().code, place.leftovers().len()), (None, 1));
+    place.run("@wordcount in -o out").ok();
+    assert_eq!(place.leftovers(), [""; 0]);
+}
+
+#[test]
+fn an_input_that_changes_fails_the_job() {
+    let place = Place::with("in", "a\n");
+    let job = waiting(&place, "- in");
+    place.write("in", "a\nb\n");
+    job.wait().fails(&["in changed while the job was reading it"]);
+    assert!(!place.path("out").exists());
+}
+
+#[test]
+fn a_full_device_is_a_clear_error() {
+    Place::with("in", "a\n").run("@wordcount in >/dev/full").fails(&["cannot write", "No space left"]);
+}

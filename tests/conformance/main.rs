@@ -1,0 +1,18 @@
+//! The conformance suite. `make test` builds what it runs.
+
+mod bad_records;
+mod check;
+mod commit;
+mod compatibility;
+mod csv;
+mod engine;
+mod faults;
+mod formats;
+mod harness;
+mod insight;
+mod library;
+mod loading;
+mod model;
+mod pipeline;
+mod sandbox;
+mod work_dir;

@@ -1,0 +1,79 @@
+//! Finished map output is reused, and never changes a result.
+
+use crate::harness::{Place, prose};
+
+/// Runs a job with and without the work folder, and returns how many tasks it reused.
+#[track_caller]
+fn reused(place: &Place, job: &str) -> u64 {
+    let (kept, clean) = (place.run(&format!("{job} --work-dir work")), place.run(job));
+    assert!(kept.counter("MAP_INPUT_RECORDS") == clean.counter("MAP_INPUT_RECORDS") && kept.out == clean.out);
+    kept.counter("REUSED_MAP_TASKS")
+}
+
+fn place() -> Place {
+    let place = Place::with("in/a", prose(1, 50));
+    place.write("in/c", prose(2, 50));
+    place
+}
+
+#[test]
+fn only_new_and_changed_files_are_mapped() {
+    let place = place();
+    assert_eq!([reused(&place, "@concat in"), reused(&place, "@concat in")], [0, 2]);
+    assert_eq!(reused(place.write("in/b", prose(3, 50)), "@concat in"), 2);
+    assert_eq!(reused(place.write("in/a", prose(1, 50).replace('w', "v")), "@concat in"), 2);
+}
+
+#[test]
+fn all_that_decides_map_output_is_in_the_key() {
+    let place = place();
+    place.write("one", "w1").write("two", "w2");
+    let changes = [
+        ("@grep in -D pattern=a", "@grep in -D pattern=b"),
+        ("@wordcount in", "@wordcount in -r 2"),
+        ("@wordcount in -r 2", "@wordcount in -r 2 --total-order"),
+        ("@wordcount in", "@wordcount in --no-combiner"),
+        ("@wordcount in", "@wordcount in --encoding utf-16le --replace-invalid"),
+        ("@wordcount in", "@concat in"),
+        ("@inverted-index in --file stop-words=one", "@inverted-index in --file stop-words=two"),
+    ];
+    for (before, after) in changes {
+        assert_eq!(
+            [reused(&place, before), reused(&place, after), reused(&place, after)],
+            [0, 0, 2],
+            "{after}"
+        );
+        place.remove("work");
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_made_again() {
+    let (place, mut random) = (place(), fastrand::Rng::with_seed(4));
+    reused(&place, "@concat in");
+    for job in 1..=12 {
+        let entry = format!("work/job-{job}/{}", place.names(&format!("work/job-{job}"))[0]);
+        let (mut bytes, at) = (place.bytes(&entry), random.usize(..place.bytes(&entry).len()));
+        if job % 2 == 0 {
+            bytes.truncate(at)
+        } else {
+            bytes[at] ^= 4
+        }
+        assert_eq!(reused(place.write(&entry, bytes), "@concat in"), 1);
+    }
+}
+
+#[test]
+fn bad_records_of_a_kept_task_still_count() {
+    let place = Place::with("in", "fine\nerror\n");
+    reused(&place, "@picky in --max-bad-records 1");
+    place.run("@picky in --work-dir work").fails(&["in, line 2"]);
+}
+
+#[test]
+fn the_folder_holds_three_jobs_at_most_and_nothing_else() {
+    let place = place();
+    (0..6).for_each(|number| _ = reused(&place, &format!("@grep in -D pattern={number}")));
+    assert_eq!(place.names("work"), ["job-4", "job-5", "job-6", "mrhost-work-1"]);
+    place.run("@wordcount in --work-dir in").refused(&["other files"]);
+}
