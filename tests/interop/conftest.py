@@ -1,7 +1,10 @@
-"""Stops a run at once, with advice, if there is nothing built to test."""
+"""What all tests share: a built mrhost, and one S3 store."""
+
+from collections.abc import Iterator
 
 import pytest
 
+import s3_store
 from bench.places import MRHOST, plugin
 
 pytest.register_assert_rewrite("cargo_component", "hadoop_runner", "harness")
@@ -12,3 +15,9 @@ def _built() -> None:
     for product in (MRHOST, plugin("wordcount")):
         if not product.exists():
             pytest.exit(f"{product} is missing: run `make build` first", returncode=1)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[s3_store.Store]:
+    with s3_store.seaweedfs(tmp_path_factory.mktemp("s3")) as store:
+        yield store

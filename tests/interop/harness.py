@@ -1,16 +1,34 @@
 """Runs mrhost as a user does, and reads what it wrote."""
 
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
-from bench.places import MRHOST, plugin
+from bench.places import MRHOST, ROOT, plugin
+from servers import local_environment
 
 
-def run(job: str | Path, *arguments: object, cwd: Path | None = None, status: int = 0) -> str:
+def guest(name: str) -> Path:
+    """A plugin of tests/guests."""
+    return ROOT / f"target/guests/{name}.wasm"
+
+
+def command(job: str | Path, *arguments: object) -> list[str]:
+    return [str(word) for word in (MRHOST, "run", plugin(job) if isinstance(job, str) else job, *arguments)]
+
+
+def run(
+    job: str | Path,
+    *arguments: object,
+    cwd: Path | None = None,
+    status: int = 0,
+    settings: Mapping[str, str] | None = None,
+    piped: bytes = b"",
+) -> str:
     """Runs a plugin, given by name or path. Returns its output, or its messages if it is to fail."""
-    command = [MRHOST, "run", plugin(job) if isinstance(job, str) else job, *arguments]
+    environment = local_environment() | dict(settings or {})
     ended = subprocess.run(
-        [str(word) for word in command], cwd=cwd, input=b"", capture_output=True, timeout=300
+        command(job, *arguments), cwd=cwd, env=environment, input=piped, capture_output=True, timeout=300
     )
     messages = ended.stderr.decode(errors="replace")
     assert ended.returncode == status, messages

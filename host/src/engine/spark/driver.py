@@ -114,7 +114,9 @@ class Driver:
             )
             return self.collect(reduced, range(self.reducers))
         tasks = command["tasks"]
-        mapped = self.context.parallelize(tasks, max(len(tasks), 1)).flatMap(lambda task: run({kind: task}, ()))
+        mapped = self.context.parallelize(tasks, max(len(tasks), 1)).flatMap(
+            lambda task: run({kind: task}, ())
+        )
         reducers = self.reducers = command.get("reducers", 0)
         if reducers == 0:
             return self.collect(mapped, range(mapped.getNumPartitions()))
@@ -138,7 +140,10 @@ class Driver:
         try:
             outcomes, last = self.outcomes(command), json.dumps("done")
         except Exception as error:
-            outcomes, last = [self.failure.value] if self.failure.value else [], json.dumps({"failed": reason(error)})
+            outcomes, last = (
+                [self.failure.value] if self.failure.value else [],
+                json.dumps({"failed": reason(error)}),
+            )
         finally:
             finished.set()
         reply.writelines(b'{"outcome":%s}\n' % outcome for outcome in outcomes)

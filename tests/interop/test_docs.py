@@ -1,0 +1,50 @@
+"""Runs the `console` blocks of the docs. A command must print the lines below it; `...` stands for any others."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from authoring import path_for
+from bench.places import MRHOST, ROOT, tool
+
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```console" in page.read_text()
+]
+
+
+def commands(page):
+    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            yield step.split("\n", 1)
+
+
+def test_the_readme_and_the_tutorial_have_commands():
+    assert {"README.md", "tutorial.md"} <= {page.name for page in PAGES}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_print_what_the_page_shows(page, tmp_path):
+    for name in ("samples", "target"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    path = os.pathsep.join([str(MRHOST.parent), path_for("rust"), tool("python-env")])
+    settings, folder = {"PATH": path, "CARGO_TARGET_DIR": str(ROOT / "target/authoring")}, tmp_path
+    for line, expected in commands(page):
+        if line.startswith("cd "):
+            folder /= line.removeprefix("cd ")
+            continue
+        ended = subprocess.run(
+            ["bash", "-c", line],
+            cwd=folder,
+            env=os.environ | settings,
+            input="",
+            capture_output=True,
+            text=True,
+        )
+        printed = ended.stdout + ended.stderr
+        assert (ended.returncode != 0) == ("error: " in expected), f"{line}\n{printed}"
+        pattern = ".*".join(
+            re.escape(piece) for piece in (expected or "...").replace("...\n", "...").split("...")
+        )
+        assert re.fullmatch(pattern, printed, re.DOTALL), f"{line}\n{printed}"

@@ -1,0 +1,31 @@
+"""Hadoop reads our SequenceFiles, and we read its."""
+
+import seeded
+from hadoop_runner import run_java
+from harness import guest, run
+
+
+def test_we_read_hadoops(tmp_path):
+    run_java("Sequences", "write", tmp_path)
+    answers = sorted(tmp_path.glob("[!.]*.txt"))
+    assert len(answers) == 17
+    for answer in answers:
+        for size in ("64M", "7K"):
+            assert run(guest("echo"), answer.with_suffix(""), "--split-size", size) == answer.read_text(), (
+                answer
+            )
+
+
+def test_hadoop_reads_ours(tmp_path):
+    (tmp_path / "text").write_text(seeded.prose(1, 30_000), newline="")
+    (tmp_path / "emp").write_text(seeded.employees(1, 9000), newline="")
+    jobs = [("wordcount", "text"), ("sort", "text"), ("emp-dept-average", "emp"), ("emp-by-id", "emp")]
+    expected = {}
+    for job, source in jobs:
+        for codec in ("none", "gzip", "bzip2"):
+            out = tmp_path / f"{job}-{codec}"
+            run(job, source, "-o", out, "--output-format=sequence", "--compress", codec, cwd=tmp_path)
+            expected[out / "part-r-00000.seq"] = run(job, source, cwd=tmp_path)
+    run_java("Sequences", "read", *expected)
+    for file, text in expected.items():
+        assert file.with_suffix(".seq.txt").read_text() == text, file
