@@ -23,7 +23,7 @@ python-plugins: host
 
 test: build guests
 	cargo test --locked --release
-	cargo test --locked --workspace --exclude mrhost --exclude mrhost-guests
+	cargo test --locked --workspace $(addprefix --exclude ,mrhost mrhost-fuzz mrhost-guests)
 
 interop: build guests python-plugins
 	"$$(tools/python-env)/pytest" tests/interop python-sdk $(TESTS)
