@@ -41,6 +41,23 @@ pub(crate) fn started<T: Setup>(slot: &mut Option<T>) -> Result<&mut T> {
     }
 }
 
+/// Brings the totals of `slots` into the cache. WebAssembly has no prefetch, but the loads of a loop as tight as
+/// this one overlap, where those of the fold would wait one by one.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn fetch<T>(totals: &[T], slots: &[u32]) {
+    if size_of_val(totals) < 256 << 10 {
+        return;
+    }
+    for slots in slots.as_chunks::<8>().0 {
+        for &slot in slots {
+            let total = &totals[(slot as usize).min(totals.len() - 1)];
+            // SAFETY: a total has at least one byte, since together they have many, and any byte is a `MaybeUninit`.
+            unsafe { std::ptr::from_ref(total).cast::<std::mem::MaybeUninit<u8>>().read_volatile() };
+        }
+    }
+}
+
 #[allow(missing_docs, clippy::new_without_default)]
 impl<C: Combiner> Folding<C> {
     pub fn new() -> Self {
@@ -51,11 +68,11 @@ impl<C: Combiner> Folding<C> {
         describe::role_of::<C>(None, format_args!(r#""value":{}"#, C::Value::describe()))
     }
 
-    pub fn fold(&mut self, mut batch: &[u8]) -> Result<()> {
+    pub fn fold(&mut self, slots: &[u32], mut values: &[u8]) -> Result<()> {
         let combiner = started(&mut self.combiner)?;
-        while !batch.is_empty() {
-            let (slot, value) = batch::take_slot(&mut batch)?;
-            let value = read_value(value)?;
+        fetch(&self.totals, slots);
+        for &slot in slots {
+            let value = read_value(batch::take_sized(&mut values)?)?;
             match self.totals.get_mut(slot as usize) {
                 Some(total) => combiner.combine(total, value)?,
                 None => self.totals.push(value),

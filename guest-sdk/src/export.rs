@@ -29,7 +29,9 @@ macro_rules! export {
             #[cfg(target_family = "wasm")]
             $crate::__export!(combiner_role::export_combiner, combiner, state: Role = Role::new(), {
                 fn describe() -> String { guard(|| Ok(Role::describe())) }
-                fn fold(batch: Vec<u8>) { guard(|| STATE.with_borrow_mut(|role| role.fold(&batch))) }
+                fn fold(slots: Vec<u32>, values: Vec<u8>) {
+                    guard(|| STATE.with_borrow_mut(|role| role.fold(&slots, &values)))
+                }
                 fn drain() { guard(|| STATE.with_borrow_mut(Role::drain)) }
                 fn finish() { guard(|| STATE.with_borrow_mut(Role::finish)) }
             });

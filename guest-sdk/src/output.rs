@@ -3,7 +3,7 @@
 use mrhost_wire::{Buffer, batch};
 
 use crate::record::{write_key, write_value};
-use crate::{Record, host};
+use crate::{Record, host, window};
 
 #[derive(Default)]
 pub(crate) struct Output {
@@ -15,10 +15,38 @@ pub(crate) struct Output {
 
 #[inline(always)]
 fn add<'k, 'v>(name: &str, pairs: &mut Buffer, key: &impl Record<'k>, value: &impl Record<'v>) {
-    batch::write_pair(pairs, |out| write_key(key, out), |out| write_value(value, out));
+    if !add_short(pairs, key, value) {
+        batch::write_pair(
+            pairs,
+            #[inline(always)]
+            |out| write_key(key, out),
+            #[inline(always)]
+            |out| write_value(value, out),
+        );
+    }
     if pairs.len() >= batch::SIZE {
         send(name, pairs);
     }
+}
+
+/// Adds the commonest kind of pair, a short piece of the input and a small count, with three stores.
+#[inline(always)]
+fn add_short<'k, 'v>(pairs: &mut Buffer, key: &impl Record<'k>, value: &impl Record<'v>) -> bool {
+    let (Some(key), Some(byte)) = (key.bare().filter(|key| key.len() <= 16), value.as_one_byte()) else {
+        return false;
+    };
+    let add = window::peek::<16, _>(
+        key,
+        #[inline(always)]
+        |chunk| {
+            let room = pairs.room(19);
+            room[..2].copy_from_slice(&[key.len() as u8, 1]);
+            room[2..18].copy_from_slice(chunk);
+            room[2 + key.len()] = byte;
+            pairs.advance(key.len() + 3);
+        },
+    );
+    add.is_some()
 }
 
 #[inline(never)]

@@ -41,6 +41,13 @@ pub trait Record<'a>: Sized {
     #[doc(hidden)]
     const BARE: bool = false;
 
+    /// Its value encoding, if it is a number that takes one byte.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_one_byte(&self) -> Option<u8> {
+        None
+    }
+
     /// How much of an encoded key precedes its secondary fields.
     #[doc(hidden)]
     fn group_length(key: &'a mut [u8]) -> Decoded<usize> {
@@ -177,9 +184,14 @@ macro_rules! scalar {
 pub(crate) use scalar;
 
 macro_rules! integers {
-    ($method:ident: $($type:ty),*) => {$(
+    ($method:ident, $step:literal: $($type:ty),*) => {$(
         scalar!($type, stringify!($type), |number, out| out.$method((*number).into(), size_of::<Self>()),
-            |input| input.$method(size_of::<Self>())? as Self);
+            |input| input.$method(size_of::<Self>())? as Self,
+            #[inline(always)]
+            fn as_one_byte(&self) -> Option<u8> {
+                (size_of::<Self>() > 1 && (0..=0x7f / $step).contains(self)).then(|| *self as u8 * $step)
+            }
+        );
     )*};
 }
 
@@ -196,8 +208,8 @@ macro_rules! strings {
     )*};
 }
 
-integers!(signed: i8, i16, i32, i64);
-integers!(unsigned: u16, u32, u64);
+integers!(signed, 2: i8, i16, i32, i64);
+integers!(unsigned, 1: u16, u32, u64);
 strings!("text", text: &'a str, String, Cow<'a, str>);
 strings!("bytes", bytes: &'a [u8]);
 scalar!((), "unit", |_unit, _out| (), |_input| ());

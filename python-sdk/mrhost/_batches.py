@@ -27,22 +27,21 @@ def pairs(batch: bytes) -> Iterator[tuple[bytes, bytes]]:
         yield batch[start:middle], batch[middle:at]
 
 
-def slots(batch: bytes) -> Iterator[tuple[int, bytes]]:
+def values(batch: bytes) -> Iterator[tuple[bytes]]:
     # Values of one length, such as a word count's ones, are cut up without a loop in Python.
-    if batch and (length := batch[4]) < 0x80:
-        count, rest = divmod(len(batch), 5 + length)
-        if not rest and batch[4 :: 5 + length].count(length) == count:
-            return struct.iter_unpack(f"<Ix{length}s", batch)
-    return _uneven_slots(batch)
+    if batch and (length := batch[0]) < 0x80:
+        count, rest = divmod(len(batch), 1 + length)
+        if not rest and batch[:: 1 + length].count(length) == count:
+            return struct.iter_unpack(f"x{length}s", batch)
+    return _uneven_values(batch)
 
 
-def _uneven_slots(batch: bytes) -> Iterator[tuple[int, bytes]]:
+def _uneven_values(batch: bytes) -> Iterator[tuple[bytes]]:
     at = 0
     while at < len(batch):
-        slot = int.from_bytes(batch[at : at + 4], "little")
-        length, start = read_varint(batch, at + 4)
+        length, start = read_varint(batch, at)
         at = start + length
-        yield slot, batch[start:at]
+        yield (batch[start:at],)
 
 
 def groups(read: Callable[[], bytes]) -> Iterator[tuple[bytes, Iterator[bytes]]]:

@@ -105,8 +105,8 @@ class Mapper(_Export):
 
 
 class Combiner(_Export):
-    def fold(self, batch: bytes) -> None:
-        _guard(lambda _: _folding().fold(batch))
+    def fold(self, slots: list[int], values: bytes) -> None:
+        _guard(lambda _: _folding().fold(slots, values))
 
     def drain(self) -> None:
         _guard(lambda _: _folding().drain())

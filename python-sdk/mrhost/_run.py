@@ -61,10 +61,10 @@ class Folding:
         self.combine, self.finish = role.start(host)
         self.totals: list[Any] = []
 
-    def fold(self, batch: bytes) -> None:
+    def fold(self, slots: list[int], values: bytes) -> None:
         combine, decode, totals = self.combine, self.decode, self.totals
         used = len(totals)
-        for slot, value in batches.slots(batch):
+        for slot, (value,) in zip(slots, batches.values(values), strict=True):
             if slot < used:
                 totals[slot] = combine(totals[slot], decode(value))
             else:

@@ -136,7 +136,7 @@ def _combine(combiner: Role, host: _Host) -> None:
     host.give(b"", role="combiner")
     with running(host):
         folding = Folding(combiner, host)
-        folding.fold(b"".join(slot.to_bytes(4, "little") + varint(len(data)) + data for slot, data in values))
+        folding.fold([slot for slot, _ in values], b"".join(varint(len(data)) + data for _, data in values))
         folding.drain()
         folding.finish()
     totals, at, pairs = bytes(host.outputs.pop("", b"")), 0, bytearray()

@@ -73,12 +73,6 @@ pub fn take_sized<'a>(batch: &mut &'a [u8]) -> Decoded<&'a [u8]> {
     take(batch, length)
 }
 
-/// Takes a slot number and a value off the front of a combiner's batch.
-#[inline(always)]
-pub fn take_slot<'a>(batch: &mut &'a [u8]) -> Decoded<(u32, &'a [u8])> {
-    Ok((u32::from_le_bytes(take_array(batch)?), take_sized(batch)?))
-}
-
 /// Appends a key, which opens a group, or a value of the open group to a reducer's batch.
 #[inline(always)]
 pub fn put_group_entry(out: &mut Buffer, bytes: &[u8]) {

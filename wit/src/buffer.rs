@@ -45,10 +45,10 @@ impl Buffer {
     /// `size` bytes of room past the end; [`Self::advance`] makes them part of the buffer.
     #[inline(always)]
     pub fn room(&mut self, size: usize) -> &mut [u8] {
-        if self.bytes.len() - self.length < size {
-            self.grow(size);
+        if self.bytes.get(self.length..).is_none_or(|spare| spare.len() < size) {
+            return &mut self.grow(size)[..size];
         }
-        &mut self.bytes[self.length..self.length + size]
+        &mut self.bytes[self.length..][..size]
     }
 
     /// Takes in `size` bytes that were written to [`Self::room`].
@@ -59,10 +59,11 @@ impl Buffer {
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, size: usize) {
+    fn grow(&mut self, size: usize) -> &mut [u8] {
         // Zeroing makes memory resident, so run only a little ahead; the vector itself still doubles.
         let needed = self.length + size;
         self.bytes.resize(needed + needed.clamp(64, 1 << 16), 0);
+        &mut self.bytes[self.length..needed]
     }
 
     /// Appends one byte.
@@ -74,8 +75,9 @@ impl Buffer {
     /// Appends the first `length` bytes of `array`.
     #[inline(always)]
     pub fn put_first<const N: usize>(&mut self, array: [u8; N], length: usize) {
+        let end = self.length + length.min(N);
         self.room(N).copy_from_slice(&array);
-        self.length += length.min(N);
+        self.length = end;
     }
 
     /// Appends `bytes`.

@@ -58,6 +58,7 @@ fn write_rust(folder: &Path, name: &str) -> Result<()> {
     let files = [
         ("Cargo.toml", manifest.as_str()),
         (".gitignore", include_str!("../../templates/rust/gitignore")),
+        (".cargo/config.toml", include_str!("../../templates/rust/config.toml")),
         ("src/lib.rs", include_str!("../../templates/rust/lib.rs")),
         ("sdk/Cargo.toml", &workspace),
         ("sdk/LICENSE", LICENSE),

@@ -129,15 +129,15 @@ impl<'w> Model<'w> {
             }
             Some(role) => role,
         };
-        let mut slots = Buffer::new();
+        let (mut slots, mut values) = (Vec::new(), Buffer::new());
         for (slot, pair) in
             (0u32..).zip(&stretches).flat_map(|(slot, stretch)| stretch.iter().map(move |pair| (slot, pair)))
         {
-            slots.put(&slot.to_le_bytes());
-            batch::write_sized(&mut slots, |out| out.put(&pair.value));
+            slots.push(slot);
+            batch::write_sized(&mut values, |out| out.put(&pair.value));
         }
         let emitted =
-            self.call(role, setting, &[Call::Fold(&slots), Call::Drain, Call::Finish], Vec::new())?;
+            self.call(role, setting, &[Call::Fold(&slots, &values), Call::Drain, Call::Finish], Vec::new())?;
         let totals: Vec<u8> = emitted.into_iter().flat_map(|(_, batch)| batch).collect();
         let mut rest = &totals[..];
         let total =

@@ -115,7 +115,9 @@ impl Input {
     /// The fields of a record. Those of a pair are named as a job's output names them.
     pub fn fields(&self) -> Vec<Field> {
         match &self.of {
-            Type::Tuple(items) if let [key, value] = &items[..] => vec![Field::new("key", key.clone()), Field::new("value", value.clone())],
+            Type::Tuple(items) if let [key, value] = &items[..] => {
+                vec![Field::new("key", key.clone()), Field::new("value", value.clone())]
+            }
             other => other.columns("value"),
         }
     }

@@ -43,10 +43,8 @@ impl Layout {
         // Without the writer's own schema, each Parquet type has one Arrow type.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let metadata = guarded(source, || ArrowReaderMetadata::load(&Chunks(source.clone()), options))?;
-        let (fields, names): (_, Vec<_>) = (
-            input.fields(),
-            metadata.schema().fields().iter().map(|field| field.name()).collect(),
-        );
+        let (fields, names): (_, Vec<_>) =
+            (input.fields(), metadata.schema().fields().iter().map(|field| field.name()).collect());
         let matched =
             Matched::of_container(&fields, &names, input).or_error(ErrorKind::Input, || &source.name)?;
         let mut columns: Vec<usize> = matched.iter().flatten().copied().collect();

@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result, error, excerpt};
 #[derive(Clone, Copy)]
 pub enum Call<'a> {
     Run,
-    Fold(&'a [u8]),
+    Fold(&'a [u32], &'a [u8]),
     Drain,
     Partition(&'a [u8]),
     Finish,
@@ -100,7 +100,7 @@ impl<'r> Guest<'r> {
         (state.io, state.drained) = (Some(Lent(io)), false);
         let outcome = match call {
             Call::Run => self.invoke("run", ()),
-            Call::Fold(batch) => self.invoke("fold", (batch,)),
+            Call::Fold(slots, values) => self.invoke("fold", (slots, values)),
             Call::Drain => self.invoke("drain", ()),
             Call::Partition(batch) => self.invoke("partition", (batch,)),
             Call::Finish => self.invoke("finish", ()),

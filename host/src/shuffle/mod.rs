@@ -16,4 +16,4 @@ pub use ranges::{KeyRange, Outline};
 pub use run::{Run, RunWriter};
 pub use sorter::Sorter;
 pub use store::Store;
-pub use table::Table;
+pub use table::{Slotted, Table};

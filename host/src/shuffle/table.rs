@@ -3,19 +3,20 @@
 use std::hash::BuildHasher;
 
 use mrhost_wire::Buffer;
-use mrhost_wire::batch::take_pair;
+use mrhost_wire::batch::{take_pair, take_sized};
 
 use super::head::{head, prefetch};
 use super::pages::Pages;
 use crate::error::Result;
 
 /// A cell is one number, zero if free. From the bottom: 12 bytes of tag, then the key's slot. The tag of a key
-/// of up to this many bytes is the key, then one more than its length. That of a longer key is its hash, then `LONG`.
+/// of up to this many bytes is the key, then one more than its length. That of a longer key is four bytes for
+/// its place among the keys, seven of its hash, then `LONG`.
 const INLINE: usize = 11;
 const LONG: u128 = 0xff << 88;
 const TAG: u128 = (1 << 96) - 1;
 /// So many keys are hashed and their cells fetched before any is looked up, to overlap the cache misses.
-const AHEAD: usize = 32;
+const AHEAD: usize = 128;
 const LEAST_CELLS: usize = 1 << 10;
 
 #[derive(Default)]
@@ -25,10 +26,25 @@ pub struct Table {
     hashing: Hashing,
 }
 
+/// For each pair, the number of its key, and its value after a length.
+#[derive(Default)]
+pub struct Slotted {
+    pub slots: Vec<u32>,
+    pub values: Buffer,
+}
+
+impl Slotted {
+    pub fn clear(&mut self) {
+        self.slots.clear();
+        self.values.clear();
+    }
+}
+
+/// Each key after its length, and where each starts.
 #[derive(Default)]
 struct Keys {
     bytes: Buffer,
-    ends: Vec<u32>,
+    starts: Vec<u32>,
 }
 
 /// Seeded at random, so that no input can be made to collide. Slots follow from the order of arrival alone.
@@ -44,45 +60,64 @@ impl Default for Hashing {
     }
 }
 
+/// A key on its way into the table.
+#[derive(Clone, Copy, Default)]
+struct Probe<'k> {
+    /// With no place, if the key is long.
+    tag: u128,
+    /// The first cell to try.
+    home: usize,
+    key: &'k [u8],
+}
+
 impl Hashing {
+    /// Hashes `key`, which lies in `around`, and starts to fetch its cell.
     #[inline(always)]
-    fn tag(&self, around: &[u8], key: &[u8]) -> u128 {
-        if key.len() <= INLINE {
+    fn probe<'k>(&self, around: &[u8], key: &'k [u8], cells: &[u128]) -> Probe<'k> {
+        let tag = if key.len() <= INLINE {
             head(around, key, INLINE) | (key.len() as u128 + 1) << 88
         } else {
-            u128::from(self.long.hash_one(key)) | LONG
-        }
-    }
-
-    /// The first cell to try, among `count`, a power of two.
-    #[inline(always)]
-    fn home(&self, tag: u128, count: usize) -> usize {
+            u128::from(self.long.hash_one(key)) << 32 | LONG
+        };
         let product = u128::from(tag as u64 ^ self.seeds[0]) * u128::from((tag >> 64) as u64 ^ self.seeds[1]);
         let mixed = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> 32) as usize & (count - 1)
+        let home = (mixed >> 32) as usize & (cells.len() - 1);
+        prefetch(&cells[home]);
+        Probe { tag, home, key }
+    }
+}
+
+impl Probe<'_> {
+    #[inline(always)]
+    fn cell(&self, slot: usize, start: u32) -> u128 {
+        self.tag | u128::from(if self.tag < LONG { 0 } else { start }) | (slot as u128) << 96
     }
 }
 
 impl Keys {
     #[inline]
-    fn get(&self, slot: usize) -> &[u8] {
-        let start = slot.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.bytes[start as usize..self.ends[slot] as usize]
+    fn at(&self, start: u32) -> &[u8] {
+        take_sized(&mut &self.bytes[start as usize..]).unwrap_or_default()
     }
 
     /// Finds the slot of a key that is long, new or not in its home cell.
-    #[inline(never)]
-    fn find(&mut self, cells: &mut [u128], mut at: usize, tag: u128, key: &[u8]) -> u32 {
+    #[inline(always)]
+    fn find(&mut self, cells: &mut [u128], probe: &Probe) -> u32 {
+        let mut at = probe.home;
         loop {
-            let (cell, slot) = (cells[at], (cells[at] >> 96) as u32);
+            let (cell, slot) = (cells[at], self.starts.len());
             if cell == 0 {
-                let slot = self.ends.len() as u32;
-                self.bytes.put(key);
-                self.ends.push(self.bytes.len() as u32);
-                cells[at] = tag | u128::from(slot) << 96;
-                return slot;
-            } else if cell & TAG == tag && (key.len() <= INLINE || self.get(slot as usize) == key) {
-                return slot;
+                cells[at] = probe.cell(slot, self.bytes.len() as u32);
+                self.starts.push(self.bytes.len() as u32);
+                self.bytes.put_varint(probe.key.len() as u64);
+                self.bytes.put(probe.key);
+                return slot as u32;
+            }
+            let difference = (cell ^ probe.tag) & TAG;
+            if difference >> 32 == 0
+                && if probe.tag < LONG { difference == 0 } else { self.at(cell as u32) == probe.key }
+            {
+                return (cell >> 96) as u32;
             }
             at = (at + 1) & (cells.len() - 1);
         }
@@ -91,11 +126,12 @@ impl Keys {
 
 impl Table {
     pub fn len(&self) -> usize {
-        self.keys.ends.len()
+        self.keys.starts.len()
     }
 
+    #[inline]
     pub fn key(&self, slot: usize) -> &[u8] {
-        self.keys.get(slot)
+        self.keys.at(self.keys.starts[slot])
     }
 
     /// The bytes that the table takes once `more` keys have been added, not counting theirs.
@@ -106,54 +142,57 @@ impl Table {
     }
 
     /// Forgets all keys, and expects about as many again.
-    pub fn clear(&mut self) -> Result<()> {
-        let count = cells_for(self.len());
+    pub fn clear(&mut self) {
+        if self.len() == 0 {
+            return;
+        } else if 16 * cells_for(self.len() + AHEAD) >= self.cells.bytes().len() {
+            self.cells.bytes_mut().fill(0);
+        } else {
+            self.cells = Pages::default();
+        }
         self.keys.bytes.clear();
-        self.keys.ends.clear();
-        self.rebuild(count)
+        self.keys.starts.clear();
     }
 
-    /// Adds a batch of pairs. For each, appends its slot and value to `slots`. Returns their number.
-    pub fn add(&mut self, batch: &[u8], slots: &mut Buffer) -> Result<u64> {
-        #[derive(Clone, Copy, Default)]
-        struct Pending<'b> {
-            tag: u128,
-            home: usize,
-            key: &'b [u8],
-            value: &'b [u8],
-        }
-        let (mut rest, mut added, mut pending) = (batch, 0, [Pending::default(); AHEAD]);
+    /// Adds a batch of pairs, and appends their slots and values to `out`. Returns their number.
+    pub fn add(&mut self, batch: &[u8], out: &mut Slotted) -> Result<u64> {
+        let (mut rest, before) = (batch, out.slots.len());
+        let (mut probes, mut slots, mut missed) = ([Probe::default(); AHEAD], [0; AHEAD], [0; AHEAD]);
         while !rest.is_empty() {
             if 16 * cells_for(self.len() + AHEAD) > self.cells.bytes().len() {
                 self.rebuild(cells_for(self.len() + AHEAD))?;
             }
             let cells: &mut [u128] = bytemuck::cast_slice_mut(self.cells.bytes_mut());
-            let mut count = 0;
+            let (mut count, mut misses) = (0, 0);
             while count < AHEAD && !rest.is_empty() {
                 let (key, value) = take_pair(&mut rest)?;
-                let tag = self.hashing.tag(batch, key);
-                let home = self.hashing.home(tag, cells.len());
-                prefetch(&cells[home]);
-                pending[count] = Pending { tag, home, key, value };
+                probes[count] = self.hashing.probe(batch, key, cells);
                 count += 1;
-            }
-            for &Pending { tag, home, key, value } in &pending[..count] {
-                let cell = cells[home];
-                let slot = match cell & TAG == tag && tag < LONG {
-                    true => (cell >> 96) as u32,
-                    false => self.keys.find(cells, home, tag, key),
-                };
                 if let [byte] = *value {
-                    slots.put_first((u64::from(slot) | 1 << 32 | u64::from(byte) << 40).to_le_bytes(), 6);
+                    out.values.put_first([1, byte], 2);
                 } else {
-                    slots.put_first(slot.to_le_bytes(), 4);
-                    slots.put_varint(value.len() as u64);
-                    slots.put_prefix(&batch[value.as_ptr().addr() - batch.as_ptr().addr()..], value.len());
+                    out.values.put_varint(value.len() as u64);
+                    out.values.put_prefix(&batch[batch.len() - rest.len() - value.len()..], value.len());
                 }
             }
-            added += count as u64;
+            // Most keys are in their home cells. This loop finds those with no branch that could be mispredicted.
+            for (index, probe) in probes[..count].iter().enumerate() {
+                let cell = cells[probe.home];
+                slots[index] = (cell >> 96) as u32;
+                missed[misses % AHEAD] = index;
+                misses += usize::from((cell & TAG != probe.tag) | (probe.tag >= LONG));
+            }
+            for probe in missed[..misses].iter().map(|&index| &probes[index]) {
+                let start = if probe.tag < LONG { 0 } else { cells[probe.home] as u32 as usize };
+                self.keys.bytes.get(start).into_iter().for_each(prefetch);
+                cells.get(probe.home + 2).into_iter().for_each(prefetch);
+            }
+            for &index in &missed[..misses] {
+                slots[index] = self.keys.find(cells, &probes[index]);
+            }
+            out.slots.extend_from_slice(&slots[..count]);
         }
-        Ok(added)
+        Ok((out.slots.len() - before) as u64)
     }
 
     /// Enters the keys again in order of arrival, so that the frequent ones, which come early, get their home cells.
@@ -161,13 +200,18 @@ impl Table {
         self.cells = Pages::default();
         self.cells = Pages::new(16 * count)?;
         let cells: &mut [u128] = bytemuck::cast_slice_mut(self.cells.bytes_mut());
-        for slot in 0..self.keys.ends.len() {
-            let tag = self.hashing.tag(&self.keys.bytes, self.keys.get(slot));
-            let mut at = self.hashing.home(tag, count);
-            while cells[at] != 0 {
-                at = (at + 1) & (count - 1);
+        let (keys, mut probes) = (&self.keys, [Probe::default(); AHEAD]);
+        for (first, starts) in (0..).step_by(AHEAD).zip(keys.starts.chunks(AHEAD)) {
+            for (probe, &start) in probes.iter_mut().zip(starts) {
+                *probe = self.hashing.probe(&keys.bytes, keys.at(start), cells);
             }
-            cells[at] = tag | (slot as u128) << 96;
+            for (slot, (probe, &start)) in (first..).zip(probes.iter().zip(starts)) {
+                let mut at = probe.home;
+                while cells[at] != 0 {
+                    at = (at + 1) & (count - 1);
+                }
+                cells[at] = probe.cell(slot, start);
+            }
         }
         Ok(())
     }

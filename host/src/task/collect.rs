@@ -90,12 +90,7 @@ impl<'t, 'w> Collector<'t, 'w> {
                 .as_ref()
                 .map(|role| work.start(role, RoleKind::Partitioner, seed))
                 .transpose()?,
-            combining: work
-                .stage
-                .combiner
-                .as_ref()
-                .map(|role| Combining::new(work, role, table, seed))
-                .transpose()?,
+            combining: work.stage.combiner.as_ref().map(|role| Combining::new(work, role, table, seed)),
             shuffle: Shuffle { work, sorter, prefixed: Buffer::new(), scratch: Buffer::new() },
             prefixed: Buffer::new(),
             outputs: HashSet::new(),

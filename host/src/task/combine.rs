@@ -1,12 +1,12 @@
 //! Combines pairs by hash, for as long as that makes them fewer.
 
-use mrhost_wire::batch::{self, each_pair, put_group_end, put_group_entry, put_pair, take_sized, take_slot};
-use mrhost_wire::{Buffer, Decoded};
+use mrhost_wire::batch::{self, each_pair, put_group_end, put_group_entry, put_pair, take_sized};
+use mrhost_wire::{Buffer, Decoded, take_varint};
 
 use super::{Tally, Work};
 use crate::error::Result;
 use crate::sandbox::{Call, Fault, Guest, Io, Role, RoleKind};
-use crate::shuffle::Table;
+use crate::shuffle::{Slotted, Table};
 use crate::types::show;
 
 /// Takes combined pairs, and returns their number.
@@ -22,17 +22,17 @@ pub struct Combining<'t, 'w> {
     table: &'t mut Table,
     /// Each drain ends the instance, since its memory could not otherwise shrink.
     pub guest: Option<Guest<'w>>,
-    /// Slots and values: for a reducer all since the last drain, for a combiner only the last batch.
-    slots: Buffer,
+    /// For a reducer all pairs since the last drain, for a combiner only the last batch.
+    slotted: Slotted,
     records: u64,
     /// Whether combining has been worth it so far.
     pub reduces: bool,
 }
 
 impl<'t, 'w> Combining<'t, 'w> {
-    pub fn new(work: &'w Work<'w>, role: &'w Role, table: &'t mut Table, seed: u64) -> Result<Self> {
-        table.clear()?;
-        Ok(Self { work, role, seed, table, guest: None, slots: Buffer::new(), records: 0, reduces: true })
+    pub fn new(work: &'w Work<'w>, role: &'w Role, table: &'t mut Table, seed: u64) -> Self {
+        table.clear();
+        Self { work, role, seed, table, guest: None, slotted: Slotted::default(), records: 0, reduces: true }
     }
 
     fn folds(&self) -> bool {
@@ -52,16 +52,16 @@ impl<'t, 'w> Combining<'t, 'w> {
     }
 
     pub fn add(&mut self, batch: &[u8], tally: &mut Tally, out: &mut Out) -> Result<u64> {
-        let added = self.table.add(batch, &mut self.slots)?;
+        let added = self.table.add(batch, &mut self.slotted)?;
         self.records += added;
         let (records, keys) = (self.records, self.table.len() as u64);
         let held = if self.folds() {
             let guest = Self::guest(&mut self.guest, self.work, self.role, self.seed)?;
-            guest.call(Call::Fold(&self.slots), &mut ())?;
-            self.slots.clear();
+            guest.call(Call::Fold(&self.slotted.slots, &self.slotted.values), &mut ())?;
+            self.slotted.clear();
             guest.memory().saturating_sub(self.role.memory) as usize
         } else {
-            self.slots.len() + 4 * (records + 2 * keys) as usize
+            self.slotted.values.len() + 8 * (records + keys) as usize
         };
         let full = held + self.table.memory(batch.len() / 2) > self.work.budget.task / 3 * 2;
         let futile = records >= TRIAL && keys > records - records / 50;
@@ -93,15 +93,15 @@ impl<'t, 'w> Combining<'t, 'w> {
         } else {
             // With a partitioner, one key can be in several partitions, and each must be combined apart.
             let prefix = if stage.partitioner.is_some() { stage.prefix() } else { 0 };
-            let (values, ends) = by_slot(&self.slots, self.table.len())?;
+            let (places, ends) = by_slot(&self.slotted, self.table.len())?;
             let mut order: Vec<u32> = (0..self.table.len() as u32).collect();
             let partition = |slot: &u32| &self.table.key(*slot as usize)[..prefix];
             order.sort_by_key(partition);
             for groups in order.chunk_by(|one, next| partition(one) == partition(next)) {
                 let mut io = Grouped {
                     combined: &mut combined,
-                    slots: &self.slots,
-                    values: &values,
+                    values: &self.slotted.values,
+                    places: &places,
                     ends: &ends,
                     groups,
                     prefix,
@@ -115,8 +115,8 @@ impl<'t, 'w> Combining<'t, 'w> {
         }
         tally.counters.combine_input_records += std::mem::take(&mut self.records);
         tally.counters.combine_output_records += combined.records;
-        self.slots.clear();
-        self.table.clear()?;
+        self.slotted.clear();
+        self.table.clear();
         self.guest
             .take()
             .map_or(Ok(()), |guest| tally.note(RoleKind::Combiner, guest.into_notes(), self.work.control()))
@@ -125,27 +125,21 @@ impl<'t, 'w> Combining<'t, 'w> {
 
 const MISCOUNTED: &str = "it did not emit one total for each slot";
 
-/// A counting sort: where each value lies in `slots`, grouped by slot, and where each slot's group ends.
-fn by_slot(slots: &[u8], count: usize) -> Decoded<(Vec<u32>, Vec<u32>)> {
-    let each = |visit: &mut dyn FnMut(usize, u32)| -> Decoded<()> {
-        let mut rest = slots;
-        while !rest.is_empty() {
-            let at = (slots.len() - rest.len()) as u32;
-            visit(take_slot(&mut rest)?.0 as usize, at);
-        }
-        Ok(())
-    };
+/// A counting sort: where each value lies, grouped by slot, and where each slot's group ends.
+fn by_slot(Slotted { slots, values }: &Slotted, count: usize) -> Decoded<(Vec<u32>, Vec<u32>)> {
     let (mut next, mut total) = (vec![0u32; count], 0);
-    each(&mut |slot, _| next[slot] += 1)?;
+    slots.iter().for_each(|&slot| next[slot as usize] += 1);
     for size in &mut next {
         total += std::mem::replace(size, total);
     }
-    let mut values = vec![0; total as usize];
-    each(&mut |slot, at| {
-        values[next[slot] as usize] = at;
-        next[slot] += 1;
-    })?;
-    Ok((values, next))
+    let (mut places, mut rest) = (vec![0; slots.len()], &values[..]);
+    for &slot in slots {
+        let next = &mut next[slot as usize];
+        places[*next as usize] = (values.len() - rest.len()) as u32;
+        *next += 1;
+        take_sized(&mut rest)?;
+    }
+    Ok((places, next))
 }
 
 /// Where a combiner's output goes.
@@ -202,8 +196,8 @@ impl Io for Totals<'_, '_, '_> {
 /// Feeds groups to a reducer that serves as the combiner, and takes what it emits.
 struct Grouped<'g, 'c, 'o> {
     combined: &'g mut Combined<'c, 'o>,
-    slots: &'g [u8],
-    values: &'g [u32],
+    values: &'g [u8],
+    places: &'g [u32],
     ends: &'g [u32],
     groups: &'g [u32],
     prefix: usize,
@@ -225,10 +219,10 @@ impl Io for Grouped<'_, '_, '_> {
                 slot.checked_sub(1).map_or(0, |before| self.ends[before])
             });
             while next < self.ends[slot] && self.batch.len() < batch::SIZE {
-                put_group_entry(
-                    &mut self.batch,
-                    take_slot(&mut &self.slots[self.values[next as usize] as usize..])?.1,
-                );
+                let mut onward = &self.values[self.places[next as usize] as usize..];
+                let length = take_varint(&mut onward)?;
+                self.batch.put_varint(length + 1);
+                self.batch.put_prefix(onward, length as usize);
                 next += 1;
             }
             self.value = (next < self.ends[slot]).then_some(next);

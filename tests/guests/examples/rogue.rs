@@ -120,10 +120,9 @@ impl combiner::Guest for Rogue {
         describe("combiner", r#""value":"u8""#)
     }
 
-    fn fold(slots: Vec<u8>) {
-        let mut slots = &slots[..];
-        while let Ok((slot, value)) = batch::take_slot(&mut slots) {
-            TOTALS[slot as usize].fetch_add(value[0], Relaxed);
+    fn fold(slots: Vec<u32>, values: Vec<u8>) {
+        for (slot, [_, value]) in slots.into_iter().zip(values.as_chunks().0) {
+            TOTALS[slot as usize].fetch_add(*value, Relaxed);
         }
     }
 
