@@ -163,7 +163,9 @@ impl Job {
     }
 }
 
-fn split(emitted: &[u8]) -> Result<Vec<(&[u8], &[u8])>, Malformed> {
+type Pair<'b> = (&'b [u8], &'b [u8]);
+
+fn split(emitted: &[u8]) -> Result<Vec<Pair<'_>>, Malformed> {
     let mut pairs = Vec::new();
     batch::each_pair(emitted, |key, value| {
         pairs.push((key, value));

@@ -20,7 +20,7 @@ KEY, SECRET, BUCKET = "test-access-key", "test-secret-key", "data"
 
 
 def settings(port: int) -> dict[str, str]:
-    """Endpoint and credentials are always given, since without them a client asks a cloud's metadata address."""
+    """Endpoint and credentials are always given: without them a client asks a cloud's metadata address."""
     return {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
         "AWS_ACCESS_KEY_ID": KEY,
@@ -115,7 +115,7 @@ def seaweedfs(folder: Path) -> Iterator[Store]:
 def proxy(store: Store, verdict: Callable[[str, str], str]) -> Iterator[dict[str, str]]:
     """Yields settings that lead through a proxy. For a method and path, `verdict` says what it does.
 
-    That is `pass`; `refuse`, with a 503; or `lose`, which passes the request on and hangs up without the answer.
+    That is `pass`; `refuse`, with a 503; or `lose`, which passes the request on and drops the answer.
     """
 
     class Handler(http.server.BaseHTTPRequestHandler):

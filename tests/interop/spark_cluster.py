@@ -37,15 +37,18 @@ class Cluster:
         def attempt() -> psutil.Process | None:
             for task in self.tasks():
                 with contextlib.suppress(psutil.Error):
-                    task.suspend()
-                    if (
-                        wait_for(lambda: task.status() not in ("running", "sleeping", "disk-sleep"))
-                        and task.status() == "stopped"
-                    ):  # noqa: B023
+                    if stop(task):
                         return task
             return None
 
         return wait_for(attempt)
+
+
+def stop(task: psutil.Process) -> bool:
+    """Whether the task was stopped before it could end."""
+    task.suspend()
+    wait_for(lambda: task.status() not in ("running", "sleeping", "disk-sleep"))
+    return bool(task.status() == "stopped")
 
 
 def kill_executor_of(task: psutil.Process) -> None:

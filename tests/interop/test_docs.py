@@ -1,4 +1,4 @@
-"""Runs the `console` blocks of the docs. A command must print the lines below it; `...` stands for any others."""
+"""Runs the `console` blocks of the docs. A command must print the lines below it; `...` stands for any."""
 
 import os
 import re

@@ -68,10 +68,8 @@ def test_duckdb_reads_ours(sql, codec):
     # DuckDB reads a number in JSON as a float first, so the exact decimal is taken from the text.
     exact = """regexp_extract(json, '"price":([^,]*)', 1)::decimal(38, 2) as price"""
     lines = "read_csv('jsonl/part*', columns = {json: varchar}, delim = e'\\x01', quote = '', header = false)"
-    assert_same(
-        sql,
-        f"select t.* replace ({exact}) from read_json('jsonl/part*', columns = {types}) t positional join {lines}",
-    )
+    parsed = f"read_json('jsonl/part*', columns = {types})"
+    assert_same(sql, f"select t.* replace ({exact}) from {parsed} t positional join {lines}")
     casts = ", ".join(f"{name}::json::{of} as {name}" for name, of in NESTED.items())
     flat = types | dict.fromkeys(NESTED, "varchar")
     assert_same(sql, f"select * replace ({casts}) from read_csv('csv/part*', types = {flat})")

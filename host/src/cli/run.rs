@@ -62,7 +62,7 @@ pub fn run(options: Options, console: &Console) -> Result<()> {
     let mut out = results(console)?;
     let report = job::execute(options, &arguments, canceller, Some(console.listener()), &mut out);
     drop(out);
-    report.error.clone().map_or_else(|| Ok(console.summary(&report)), Err)
+    report.error.clone().map_or(Ok(()), Err).inspect(|()| console.summary(&report))
 }
 
 pub fn check(options: Options, console: &Console) -> Result<()> {

@@ -7,10 +7,10 @@ use crate::error::Result;
 use crate::input::Split;
 use crate::task::{MapWorker, Mapped, Work};
 
-/// Small splits share a task up to this many bytes and this many splits, so that ten thousand small files do not
-/// make ten thousand runs. Each split still has a mapper of its own.
-const BUNDLE_BYTES: u64 = 2 << 20;
-const BUNDLE_SPLITS: usize = 128;
+/// Small splits share a task, so that ten thousand small files do not make ten thousand runs, and a combiner finds
+/// equal keys. Each split still has a mapper of its own. A task gets an eighth of the input, within these bytes.
+const BUNDLE_BYTES: (u64, u64) = (2 << 20, 32 << 20);
+const BUNDLE_SPLITS: usize = 2048;
 
 pub struct MapTask {
     pub splits: Vec<Split>,
@@ -40,11 +40,13 @@ impl MapTask {
     }
 }
 
-/// Makes tasks of `splits`. If `shares`, small splits of different files of one input share a task.
+/// Makes tasks of `splits`, which are `total` bytes. If `shares`, small splits of different files of one input share a task.
 pub fn bundle(
     splits: impl Iterator<Item = Result<Split>> + Send,
+    total: Option<u64>,
     shares: bool,
 ) -> impl Iterator<Item = Result<MapTask>> + Send {
+    let most = (total.unwrap_or(0) / 8).clamp(BUNDLE_BYTES.0, BUNDLE_BYTES.1);
     let mut splits = splits.peekable();
     std::iter::from_fn(move || {
         let first = match splits.next()? {
@@ -52,11 +54,11 @@ pub fn bundle(
             Err(error) => return Some(Err(error)),
         };
         let (mut weight, mut bundle) = (first.weight(), vec![first]);
-        while shares && weight < BUNDLE_BYTES && bundle.len() < BUNDLE_SPLITS {
+        while shares && weight < most && bundle.len() < BUNDLE_SPLITS {
             let joins = |next: &Split| {
                 next.start() == 0
                     && Arc::ptr_eq(&next.file.input, &bundle[0].file.input)
-                    && weight + next.weight() <= BUNDLE_BYTES
+                    && weight + next.weight() <= most
             };
             let Some(Ok(next)) = splits.next_if(|next| next.as_ref().is_ok_and(joins)) else { break };
             weight += next.weight();

@@ -213,7 +213,10 @@ impl<'f> Records<'f> {
         batch.push((offset - batch.base) as u32, self.file.input.of.is_bare(), |_, out| {
             self.layout.fields.iter().try_for_each(|(field, side)| {
                 match (scalars[*side], field.when_missing()) {
-                    (Scalar::Unit, Some(missing)) => Ok(out.put(missing)),
+                    (Scalar::Unit, Some(missing)) => {
+                        out.put(missing);
+                        Ok(())
+                    }
                     (scalar, _) => cell::convert(scalar, &field.of, self.file, &mut replaced, out)
                         .map_err(|why| format!("{}: {why}", ["key", "value"][*side])),
                 }

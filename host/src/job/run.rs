@@ -209,7 +209,7 @@ impl Run<'_> {
         let allowance = Allowance::new(limit);
         let (splits, size) = plan.splits(files, &allowance)?;
         // A map-only task is a part file, and a kept one must not depend on its neighbours.
-        let tasks = bundle(splits, work.stage.reducers > 0 && work_dir.is_none()).map(|task| {
+        let tasks = bundle(splits, size, work.stage.reducers > 0 && work_dir.is_none()).map(|task| {
             let MapTask { splits, .. } = task?;
             Ok(MapTask {
                 entry: work_dir.map(|work_dir| work_dir.entry(work, &splits[0])).transpose()?,

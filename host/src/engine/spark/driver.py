@@ -50,7 +50,8 @@ def attempt(order: Json, settings: dict[str, str], blocks: Iterable[bytes] = ())
             stderr=errors,
         ) as process,
     ):
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         try:
             feed(process.stdin, order, blocks)
             while len(header := process.stdout.read(FRAME.size)) == FRAME.size:
@@ -80,7 +81,7 @@ class First(AccumulatorParam[bytes]):
     def zero(self, value: bytes) -> bytes:
         return b""
 
-    def addInPlace(self, value1: bytes, value2: bytes) -> bytes:  # noqa: N802
+    def addInPlace(self, value1: bytes, value2: bytes) -> bytes:
         return value1 or value2
 
 
@@ -88,7 +89,7 @@ class Driver:
     def __init__(self, context: SparkContext) -> None:
         self.context = context
         self.settings = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
-        # A task that a plugin or its input made fail still succeeds for Spark, which would otherwise retry it.
+        # A task that a plugin or its input made fail still succeeds for Spark, which would else retry it.
         self.failure = context.accumulator(b"", First())
         self.shuffled: RDD[Frame] = context.emptyRDD()
         self.reducers = 0

@@ -6,14 +6,17 @@ use super::{Cell, Layout};
 use crate::input::cell;
 use crate::types::{Field, Type};
 
+/// Nothing for valid text, else the text repaired, or why it is refused.
+type Checked = Result<Option<String>, String>;
+
 impl Layout {
-    /// Appends the value encoding of a row. `check` passes valid text, and repairs or refuses any other.
+    /// Appends the value encoding of a row.
     #[inline(always)]
     pub(super) fn parse(
         &self,
         text: &[u8],
         cells: &[Cell],
-        mut check: impl FnMut(&[u8]) -> Result<Option<String>, String>,
+        mut check: impl FnMut(&[u8]) -> Checked,
         out: &mut Buffer,
     ) -> Result<(), String> {
         if cells.len() != self.width
@@ -58,7 +61,7 @@ impl Layout {
         text: &[u8],
         cell: Cell,
         field: &Field,
-        check: &mut dyn FnMut(&[u8]) -> Result<Option<String>, String>,
+        check: &mut dyn FnMut(&[u8]) -> Checked,
         out: &mut Buffer,
     ) -> Result<(), String> {
         let content = cell.content(text)?;
