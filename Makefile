@@ -26,7 +26,7 @@ test: build guests
 	cargo test --locked --workspace $(addprefix --exclude ,mrhost mrhost-fuzz mrhost-guests)
 
 interop: build guests python-plugins
-	"$$(tools/python-env)/pytest" tests/interop python-sdk $(TESTS)
+	"$$(tools/python-env)/pytest" $(TESTS)
 
 bench: build python-plugins
 	PYTHONPATH=tools "$$(tools/python-env)/python" -m bench $(CASES)

@@ -49,7 +49,7 @@ fn misbehave(role: &str) -> String {
 }
 
 fn commit(deed: &str) {
-    let endlessly = |step: &dyn Fn(u64)| (0..).for_each(step);
+    let endlessly = |step: &dyn Fn(u64)| (0..u64::MAX).for_each(step);
     match deed {
         "spin" => endlessly(&|count| _ = black_box(count)),
         "chatter" => endlessly(&|_| drop(host::property("role"))),
@@ -82,7 +82,7 @@ fn misuse_pairs(deed: &str) -> bool {
         "flood" => loop {
             host::emit("", &pair(&[b'k'; 60_000], 1));
         },
-        "names" => (0..).for_each(|number: u64| host::emit(&number.to_string(), &pair(b"k", 1))),
+        "names" => (0..u64::MAX).for_each(|number: u64| host::emit(&number.to_string(), &pair(b"k", 1))),
         "bad-text" => host::emit("", &pair(b"\xff", 1)),
         "read-past-end" => loop {
             host::read();
