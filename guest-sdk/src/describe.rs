@@ -39,13 +39,13 @@ impl Type {
     }
 
     pub(crate) fn decimal(scale: u32) -> Self {
-        Self { json: format!(r#"{{"decimal":{scale}}}"#), shape: format!("decimal{scale}") }
+        Self { json: format!(r#"{{"decimal":{scale}}}"#), shape: format!("decimal<{scale}>") }
     }
 
     /// A type made of `parts`, which `inside` lists as JSON.
     fn compound<'t>(kind: &str, inside: impl Display, parts: impl IntoIterator<Item = &'t Type>) -> Self {
         let parts = array(parts.into_iter().map(|part| part.shape.clone()));
-        let shape = format!("{}{parts}", if kind == "struct" { "tuple" } else { kind });
+        let shape = format!("{}{parts}", if matches!(kind, "struct" | "tuple") { "" } else { kind });
         Self { json: format!(r#"{{"{kind}":{inside}}}"#), shape }
     }
 

@@ -51,7 +51,7 @@ pub struct Parameter {
 }
 
 impl Parameter {
-    /// Any text.
+    /// Any text. [`task::parameter`](crate::task::parameter) can parse it, as a date or a decimal for example.
     pub const fn text(name: &'static str, help: &'static str) -> Self {
         Self { name, kind: "text", help, default: None }
     }

@@ -203,9 +203,10 @@ impl Outcome {
     }
 
     fn check_types(&self, key: Type, value: Type) -> Result<()> {
-        let (emitted_key, emitted_value) = &self.types;
+        let [emitted_key, emitted_value, key, value] =
+            [&self.types.0, &self.types.1, &key, &value].map(Type::shape);
         ensure!(
-            (emitted_key.shape(), emitted_value.shape()) == (key.shape(), value.shape()),
+            (emitted_key, emitted_value) == (key, value),
             "pairs of {emitted_key} and {emitted_value} cannot be read as {key} and {value}"
         );
         Ok(())

@@ -2,19 +2,24 @@
 
 use std::fmt::{Display, Formatter};
 
-use chrono::{DateTime, Datelike, NaiveDate};
+use std::str::FromStr;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
 
 use crate::record::scalar;
+use crate::{Context, Error, Result};
 
 const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
 
-/// A day of the Gregorian calendar. It prints as `2024-02-29`.
+/// A day of the Gregorian calendar. It prints and parses as `2024-02-29`.
 ///
 /// ```
 /// # use mrhost_sdk::{Date, Timestamp};
 /// let leap = Date::new(2024, 2, 29).unwrap();
 /// assert_eq!(Timestamp::new(leap, 23, 0, 1).unwrap().to_string(), "2024-02-29 23:00:01");
 /// assert_eq!(Date { days: leap.days + 1 }.year_month_day(), (2024, 3, 1));
+/// assert_eq!("2024-02-29".parse().ok(), Some(leap));
+/// assert_eq!("2024-02-29 23:00:01".parse().ok(), Timestamp::new(leap, 23, 0, 1));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Date {
@@ -22,7 +27,7 @@ pub struct Date {
     pub days: i32,
 }
 
-/// An instant in UTC. It prints as `2024-02-29 23:00:01`.
+/// An instant in UTC. It prints and parses as `2024-02-29 23:00:01`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp {
     /// Microseconds since 1970-01-01 00:00:00 UTC.
@@ -64,6 +69,25 @@ impl Timestamp {
     /// Whole seconds since 1970-01-01 00:00:00 UTC.
     pub fn seconds(self) -> i64 {
         self.microseconds.div_euclid(1_000_000)
+    }
+}
+
+impl FromStr for Date {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let date: NaiveDate = text.parse().ok().context("it is not a date such as 2024-02-29")?;
+        Ok(Self { days: date.to_epoch_days() })
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let time = text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok();
+        let time = time.context("it is not a time such as 2024-02-29 23:00:01")?;
+        Ok(Self { microseconds: time.and_utc().timestamp_micros() })
     }
 }
 

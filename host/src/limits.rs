@@ -75,6 +75,11 @@ impl Limits {
     pub fn record_size(&self) -> usize {
         self.max_record_size.unwrap_or(SMALL_RECORD_LIMIT) as usize
     }
+
+    /// The most that the host may make of one block of input or one emitted record.
+    pub fn expanded_size(&self) -> usize {
+        2 * self.record_size() + (16 << 20)
+    }
 }
 
 /// The error for a record above `limit`.

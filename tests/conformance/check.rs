@@ -85,3 +85,8 @@ fn every_example_passes() {
         assert!(!outcome.messages.contains("warning"), "{outcome}");
     }
 }
+
+#[test]
+fn no_input_is_no_pass() {
+    Place::with("in", "").shell("mrhost check @wordcount in").refused(&["no records"]);
+}

@@ -37,6 +37,11 @@ fn overwrite_spares_inputs_and_other_files() {
     let place = Place::with("in", "a\n");
     place.run("@wordcount in -o out").ok();
     place.run("@wordcount ./out/../out -o out --overwrite").refused(&["holds the input"]);
+    place
+        .write("out/sales-m-202401.csv", "mine")
+        .run("@wordcount in -o out --overwrite")
+        .refused(&["sales-m"]);
+    std::fs::remove_file(place.path("out/sales-m-202401.csv")).unwrap();
     place.write("out/notes.txt", "mine").run("@wordcount in -o out --overwrite").refused(&["notes.txt"]);
     place.run("@wordcount in -o in --overwrite").refused(&["in"]);
     place.run("@wordcount -o . --overwrite <in").refused(&["will not replace"]);

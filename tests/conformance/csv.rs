@@ -93,3 +93,10 @@ fn text_output_warns_once_of_line_breaks() {
         Place::with("in.csv", "a,\"b\nc\"\n".repeat(3)).run("@echo in.csv --split-size 8").says(0, &[]);
     assert_eq!(outcome.messages.matches("holds a line break").count(), 1);
 }
+
+#[test]
+fn a_workbook_is_named_as_such() {
+    let place = Place::with("emp.xlsx", b"PK\x03\x04\x14\0\x08\0");
+    place.run("@emp-by-id emp.xlsx").fails(&["emp.xlsx", "workbook", "CSV"]);
+    place.run("@emp-by-id -o out.xlsx").refused(&["--output-format excel"]);
+}

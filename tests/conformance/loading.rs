@@ -11,7 +11,7 @@ fn load_text(text: &str, flags: &str) -> Outcome {
 }
 
 /// The rogue guest, with `new` written over each `old` and what follows it.
-fn patched(old: &str, new: &str) -> Vec<u8> {
+pub fn patched(old: &str, new: &str) -> Vec<u8> {
     let mut bytes = std::fs::read(plugin("rogue")).unwrap();
     let places: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(old.as_bytes())).collect();
     assert!(!places.is_empty());
@@ -43,7 +43,8 @@ fn a_file_that_is_no_plugin_is_named() {
     for length in [0, 3, 9, whole.len() / 2, whole.len() - 1] {
         load(&whole[..length], "").fails(&["job.wasm", "truncated"]);
     }
-    load("some text", "").fails(&["not WebAssembly"]);
+    load("some text", "").refused(&["not WebAssembly"]);
+    Place::with("job.py", "").run("job.py").refused(&["mrhost build"]);
     load_text("(module)", "").fails(&["core module", "mrhost build"]);
     load_text("(component)", "").fails(&["exports no mapper", "export!"]);
     load(&whole, "--max-plugin-size 1K").fails(&["--max-plugin-size"]);

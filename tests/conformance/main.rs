@@ -8,6 +8,7 @@ mod csv;
 mod engine;
 mod faults;
 mod formats;
+mod growth;
 mod harness;
 mod insight;
 mod library;

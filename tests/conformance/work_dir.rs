@@ -64,6 +64,24 @@ fn a_damaged_entry_is_made_again() {
 }
 
 #[test]
+fn nothing_is_kept_that_was_made_with_a_changed_side_file() {
+    let (place, job) = (
+        Place::with("stop", "the\n"),
+        "@inverted-index - --file stop-words=stop --work-dir work --split-size 8",
+    );
+    let mut running = place.start(&format!("mrhost run {job}"));
+    running.send(&"the cat\n".repeat(10_000));
+    crate::harness::wait_until(|| {
+        place.path("work/job-1").read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    });
+    place.write("stop", "cat\n");
+    running.wait().fails(&["stop changed"]);
+    let again =
+        place.write("stop", "the\n").shell(&format!("yes the cat | head -n 200 | mrhost run {job} || true"));
+    assert_eq!(again.ok(), "cat\t[\"-\"]\n");
+}
+
+#[test]
 fn bad_records_of_a_kept_task_still_count() {
     let place = Place::with("in", "fine\nerror\n");
     reused(&place, "@picky in --max-bad-records 1");

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from authoring import path_for
+from authoring import build, call, new, path_for
 from bench.places import MRHOST, ROOT, tool
 
 PAGES = [
@@ -48,3 +48,22 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
             re.escape(piece) for piece in (expected or "...").replace("...\n", "...").split("...")
         )
         assert re.fullmatch(pattern, printed, re.DOTALL), f"{line}\n{printed}"
+
+
+def test_the_rust_page_shows_a_working_job(tmp_path):
+    project, (source,) = (
+        new(tmp_path, "sales", "rust"),
+        re.findall(r"^```rust\n(.*?)^```", (ROOT / "docs/rust.md").read_text(), re.DOTALL | re.MULTILINE),
+    )
+    (project / "src/lib.rs").write_text(source)
+    (project / "in.csv").write_text("Day,Shop,Amount ($)\n2023-05-01,A,1\n2024-05-01,A,2\n2024-06-01,A,3\n")
+    assert "1 passed" in call("cargo", "test", cwd=project, path=path_for("rust"))
+    assert (
+        call(MRHOST, "run", build(project, "rust"), "in.csv", cwd=project) == "A\t2024\t2.50\nA\t2023\t1.00\n"
+    )
+
+    (project / "src/lib.rs").write_text(source.replace("export!", "// export!"))
+    assert (
+        "export!"
+        in call(MRHOST, "build", cwd=project, path=path_for("rust"), succeeds=False).splitlines()[-1]
+    )

@@ -35,10 +35,11 @@ impl Artifact {
     }
 }
 
-pub fn build(folder: &Path, out_dir: &Path, arguments: &[String]) -> Result<Vec<PathBuf>> {
+pub fn build(folder: &Path, out_dir: &Path, arguments: &[String], quiet: bool) -> Result<Vec<PathBuf>> {
     check_target(folder)?;
     let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--target", TARGET, "--message-format=json-render-diagnostics"]).args(arguments);
+    cargo.args(["build", "--target", TARGET, "--message-format=json-render-diagnostics"]);
+    cargo.args(quiet.then_some("--quiet")).args(arguments);
     if !arguments.iter().any(|argument| argument.starts_with("--profile") || argument == "--release") {
         cargo.arg("--release");
     }

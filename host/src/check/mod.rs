@@ -11,7 +11,7 @@ use sample::Record;
 use shrink::shrink;
 
 use crate::control::Event;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, fail};
 use crate::job::{Options, Plan};
 use crate::report::grouped;
 use crate::types::show;
@@ -46,7 +46,9 @@ pub fn check(plan: &Plan) -> Result<String> {
             check_stateless(model, &pairs, &answer)?;
             tried.push("the number of reducer instances");
         }
-        if records.is_empty() {
+        if records.is_empty() && index == 0 {
+            fail!(Call, "the input has no records to check the job on");
+        } else if records.is_empty() {
             plan.control.warn(&format!("{} got no records, so its check shows little", stage.name));
         }
         let count = grouped(records.len() as u64);

@@ -25,7 +25,7 @@ pub fn cat(mut inputs: Vec<PathBuf>, format: FormatName, console: &Console) -> R
     let pair = records::open(first)?.0.pair;
     for source in &sources[1..] {
         let other = records::open(source)?.0.pair;
-        if !pair.fits(&other) {
+        if pair.difference(&other).is_some() {
             fail!(
                 Input,
                 "{} holds {pair}, but {} holds {other}; print them one at a time",

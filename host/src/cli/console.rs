@@ -38,6 +38,10 @@ impl Console {
         Self { quiet, verbose, is_terminal, phase: Arc::default() }
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
+    }
+
     pub fn listener(&self) -> Listener {
         if !self.quiet {
             let console = self.clone();

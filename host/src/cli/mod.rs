@@ -1,5 +1,6 @@
 //! The command line.
 
+mod build;
 mod cat;
 mod console;
 mod inspect;
@@ -121,8 +122,6 @@ pub fn main() -> ExitCode {
             .and_then(|(_, matches)| Options::from_matches(matches).ok())
             .ok_or_else(|| error!(Call, "the flags are not valid"))
     };
-    let authoring =
-        |error: anyhow::Error| error.downcast().unwrap_or_else(|error| error!(System, "{error:#}"));
     let outcome = match cli.command {
         Command::Run(_) => options().and_then(|options| run::run(options, &console)),
         Command::Check(_) => options().and_then(|options| run::check(options, &console)),
@@ -134,7 +133,7 @@ pub fn main() -> ExitCode {
             crate::author::create(&name, lang == Language::Python).map_err(|error| error!(Call, "{error:#}"))
         }
         Command::Build { folder, out_dir, cargo } => {
-            crate::author::build(&folder, out_dir.as_deref(), &cargo).map_err(authoring)
+            build::build(&folder, out_dir.as_deref(), &cargo, &console)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -35,7 +35,11 @@ impl MapTask {
             return Ok(kept);
         }
         let mapped = worker.run(work, &self.splits, allowance)?;
-        self.entry.as_ref().map_or(Ok(()), |entry| entry.save(&mapped))?;
+        if let Some(entry) = &self.entry {
+            // The entry's key stands for the side files as they were when the job started.
+            work.surroundings.files.values().try_for_each(|file| file.0.verify())?;
+            entry.save(&mapped)?;
+        }
         Ok(mapped)
     }
 }

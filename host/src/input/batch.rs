@@ -12,7 +12,6 @@ pub trait Reader {
     fn read(&mut self, batch: &mut Batch) -> Result<bool>;
 }
 
-#[derive(Default)]
 pub struct Batch {
     /// What the offsets of the entries count from. Offsets rise through a split, so one names a record.
     pub base: u64,
@@ -24,6 +23,25 @@ pub struct Batch {
     pub text: Buffer,
     /// In how many records invalid text was replaced.
     pub replaced: u64,
+    /// The most memory that it may take. Past that it takes no more records, and [`Self::overflows`].
+    pub most: usize,
+    messages: usize,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        let (data, text, most) = (Buffer::new(), Buffer::new(), i32::MAX as usize);
+        Self {
+            base: 0,
+            data,
+            entries: Vec::new(),
+            unparsed: Vec::new(),
+            text,
+            replaced: 0,
+            most,
+            messages: 0,
+        }
+    }
 }
 
 impl Batch {
@@ -32,7 +50,12 @@ impl Batch {
         self.text.clear();
         self.entries.clear();
         self.unparsed.clear();
-        self.replaced = 0;
+        (self.replaced, self.messages) = (0, 0);
+    }
+
+    #[inline(always)]
+    pub fn overflows(&self) -> bool {
+        self.data.len() + size_of::<Entry>() * self.entries.len() + self.messages > self.most
     }
 
     /// Adds the record that `write` encodes as a value, or else notes why it could not.
@@ -43,8 +66,16 @@ impl Batch {
         bare: bool,
         write: impl FnOnce(&[u8], &mut Buffer) -> Result<(), String>,
     ) {
+        if self.overflows() {
+            return;
+        }
         let start = self.data.len();
         if let Err(message) = write(&self.text, &mut self.data) {
+            // One that gave up at the limit stays, and is no bad record.
+            if self.overflows() {
+                return;
+            }
+            self.messages += 64 + message.len();
             self.data.truncate(start);
             return self.unparsed.push((self.base + u64::from(offset), message));
         }
@@ -84,7 +115,10 @@ impl Batch {
             return Vec::new();
         };
         let (record, mut shown) = (&self.data[entry.range()], Buffer::new());
-        if of.is_bare() || write_cell(of, &mut ValueDecoder(record), &mut shown).is_err() {
+        if of.is_bare()
+            || of.outweighs(record, false, self.most)
+            || write_cell(of, &mut ValueDecoder(record), &mut shown).is_err()
+        {
             record.into()
         } else {
             shown.to_vec()

@@ -62,8 +62,12 @@ impl Matched {
                 None if field.when_missing().is_some() && header == name => absent.push(name.as_str()),
                 None => {
                     let all = excerpt(names.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "));
+                    // The name is the plugin's, and the advice may be pasted into a shell.
+                    let plain = name.chars().all(|character| character.is_alphanumeric() || character == '_');
+                    let word =
+                        if plain { name.clone() } else { format!("'{}'", name.replace('\'', r"'\''")) };
                     return Err(format!(
-                        "no column is named `{header}` (there are: {all}); choose one with --column {name}=HEADER"
+                        "no column is named `{header}` (there are: {all}); choose one with --column {word}=HEADER"
                     ));
                 }
             }

@@ -38,7 +38,7 @@ impl Reader for Lines<'_> {
                 };
                 let json: &RawValue = from_str(&text)
                     .map_err(|why| format!("{why}; JSON Lines has one whole value on each line"))?;
-                Parser { spelling: Spelling::new(options, false), options: Some(options) }.value(
+                Parser { spelling: Spelling::new(&file.input, false), options: Some(options) }.value(
                     json.get(),
                     of,
                     out,
@@ -98,6 +98,7 @@ struct Parser<'o> {
 impl Parser<'_> {
     fn value(self, json: &str, of: &Type, out: &mut Buffer) -> Result<(), String> {
         let inner = Self { options: None, ..self };
+        self.spelling.check_size(out.len())?;
         match (of, json.as_bytes().first()) {
             (Type::Unit, _) => {}
             (Type::Option(_), Some(b'n')) => out.push(0),
@@ -116,7 +117,7 @@ impl Parser<'_> {
                     cell::parse_string(key, &entry[0], self.spelling, out)?;
                     inner.value(value.get(), &entry[1], out)
                 };
-                write_map(&entry[0], from_str::<Members>(json)?.0.iter(), write, out)?;
+                write_map(&entry[0], from_str::<Members>(json)?.0.iter(), write, self.spelling, out)?;
             }
             (Type::Enum { variants, .. }, Some(b'{')) => {
                 let members = from_str::<Members>(json)?.0;
@@ -187,12 +188,15 @@ pub fn write_map<T>(
     key: &Type,
     entries: impl Iterator<Item = T>,
     mut write: impl FnMut(T, &mut Buffer) -> Result<(), String>,
+    spelling: Spelling,
     out: &mut Buffer,
 ) -> Result<(), String> {
-    let mut sorted = std::collections::BTreeMap::new();
+    let (mut sorted, mut size) = (std::collections::BTreeMap::new(), out.len());
     for entry in entries {
         let (mut bytes, mut order) = (Buffer::new(), Buffer::new());
         write(entry, &mut bytes)?;
+        size += bytes.len();
+        spelling.check_size(size)?;
         transcode(key, &mut ValueDecoder(&bytes), &mut KeyEncoder(&mut order))
             .map_err(|malformed| malformed.to_string())?;
         sorted.insert(order.to_vec(), bytes.to_vec());

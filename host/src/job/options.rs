@@ -42,7 +42,7 @@ pub struct Options {
     pub compress: Option<Codec>,
 
     /// Set a parameter in every stage that declares it
-    #[arg(short = 'D', long = "define", value_name = "KEY=VALUE", value_parser = assignment)]
+    #[arg(short = 'D', long = "define", alias = "parameter", value_name = "KEY=VALUE", value_parser = assignment)]
     pub parameters: Vec<(String, String)>,
 
     /// Let the plugins read this side file
@@ -126,7 +126,7 @@ pub struct Options {
     until_zero: Vec<String>,
 
     /// A path of the mapper's input of that name
-    #[arg(long, value_name = "NAME=PATH", value_parser = assignment, help_heading = INPUT)]
+    #[arg(long, value_name = "NAME=PATH", value_parser = named_input, help_heading = INPUT)]
     pub input: Vec<(String, String)>,
 
     /// text, whole, fixed:BYTES, csv, tsv, jsonl, parquet, sequence or records; add .gz, .zst or .bz2 for a codec [default: by suffix]
@@ -297,6 +297,10 @@ impl Options {
             decimal_mark: all!(decimal_mark).next_back(),
         }
     }
+}
+
+fn named_input(text: &str) -> Result<(String, String), String> {
+    assignment(text).map_err(|why| why + "; a job with one input takes its paths with no flag")
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {

@@ -76,6 +76,13 @@ impl Plan {
             .as_deref()
             .and_then(Path::file_name)
             .map(|name| FormatName::of_path(&name.to_string_lossy()));
+        let suffix = options.output.as_deref().and_then(Path::extension).unwrap_or_default();
+        if ["xlsx", "xls", "ods"].iter().any(|workbook| suffix.eq_ignore_ascii_case(workbook)) {
+            fail!(
+                Call,
+                "mrhost writes no workbooks; for a spreadsheet, use `--output-format excel > FILE.csv`"
+            );
+        }
         let flagged = FormatName { format: None, codec: options.compress }
             .or(options.output_format.unwrap_or_default());
         let layout =

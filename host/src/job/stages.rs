@@ -136,8 +136,8 @@ fn stage(
         (None, None) => fail!(Call, "{name} has only a combiner; give the job a mapper with --mapper"),
     };
     let check = |role: &Role, verb: &str, pair: &Pair| -> Result<()> {
-        if !shuffled.fits(pair) {
-            fail!(Call, "the types do not fit: {source} {shuffled}, but {role} {verb} {pair}");
+        if let Some(difference) = shuffled.difference(pair) {
+            fail!(Call, "the types do not fit: {difference}\n  {source} {shuffled}\n  {role} {verb} {pair}");
         }
         Ok(())
     };

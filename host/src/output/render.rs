@@ -7,7 +7,11 @@ use super::csv;
 use crate::control::Control;
 use crate::error::{Result, fail};
 use crate::formats::{Codec, Format, FormatName};
+use crate::size;
 use crate::types::{Field, Pair, Type, write_json};
+
+/// Output may be so many times the size of its pairs. What names add beyond that counts as emitted.
+const FREE_GROWTH: usize = 8;
 
 /// What is written, and how.
 pub struct Layout {
@@ -57,6 +61,10 @@ pub struct Renderer<'l> {
     /// The pairs in `rendered`, and all before them.
     pending: u64,
     pub records: u64,
+    /// The bytes of the pairs in `rendered`.
+    taken: usize,
+    /// A pair up to this size cannot grow too large.
+    harmless: usize,
     scratch: Buffer,
     row: Buffer,
 }
@@ -69,6 +77,9 @@ impl<'l> Renderer<'l> {
             rendered: Buffer::new(),
             pending: 0,
             records: 0,
+            taken: 0,
+            harmless: control.limits.expanded_size()
+                / (layout.pair.key.weight() + layout.pair.value.weight()).max(1),
             scratch: Buffer::new(),
             row: Buffer::new(),
         }
@@ -82,6 +93,10 @@ impl<'l> Renderer<'l> {
         value: &[u8],
         sink: &mut impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        if key.len() + value.len() > self.harmless {
+            self.weigh(key, value)?;
+        }
+        self.taken += key.len() + value.len() + 2;
         if self.layout.format == Format::Text {
             let start = self.rendered.len();
             self.layout.pair.write_text(key, value, &mut self.scratch, &mut self.rendered)?;
@@ -98,6 +113,21 @@ impl<'l> Renderer<'l> {
 
     pub fn batch(&mut self, pairs: &[u8], sink: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         each_pair(pairs, |key, value| self.pair(key, value, sink))
+    }
+
+    #[cold]
+    fn weigh(&self, key: &[u8], value: &[u8]) -> Result<()> {
+        let (pair, most) = (&self.layout.pair, self.control.limits.expanded_size());
+        if self.layout.format != Format::Records
+            && (pair.key.outweighs(key, true, most) || pair.value.outweighs(value, false, most))
+        {
+            fail!(
+                Limit,
+                "a record would take more than {} when written; --max-record-size raises that",
+                size::show(most as u64)
+            );
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -126,6 +156,8 @@ impl<'l> Renderer<'l> {
 
     pub fn flush(&mut self, sink: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.control.check()?;
+        self.control
+            .emit(self.rendered.len().saturating_sub(FREE_GROWTH * std::mem::take(&mut self.taken)) as u64)?;
         if self.layout.format == Format::Text
             && (memchr::memchr_iter(b'\n', &self.rendered).count() as u64 > self.pending
                 || memchr::memchr(b'\r', &self.rendered).is_some())

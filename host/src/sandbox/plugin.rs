@@ -114,12 +114,18 @@ impl Role {
 
 fn read(path: &Path, most: u64) -> Result<Vec<u8>> {
     let (name, mut bytes) = (path.display(), Vec::new());
+    if path.is_dir() || path.extension().is_some_and(|suffix| suffix == "py" || suffix == "rs") {
+        fail!(
+            Call,
+            "{name} is not a plugin; that is the NAME.wasm which `mrhost build` makes in a project's folder"
+        );
+    }
     std::fs::File::open(path)
         .and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes))
         .or_error(ErrorKind::Call, || format!("cannot read the plugin {name}"))?;
     if !bytes.starts_with(&b"\0asm"[..bytes.len().min(4)]) {
         fail!(
-            Plugin,
+            Call,
             "{name} is not WebAssembly; the plugin comes first, as in `mrhost run job.wasm input.txt`"
         );
     } else if bytes.len() as u64 > most {

@@ -1,5 +1,6 @@
 //! An output folder, which appears whole or not at all.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -104,9 +105,12 @@ pub(super) fn exists(folder: impl std::fmt::Display) -> Error {
 
 /// Checks that a folder which holds `names` is an earlier job's output and nothing else.
 pub(super) fn check_replaceable(folder: impl std::fmt::Display, names: &[String]) -> Result<()> {
-    if let Some(other) =
-        names.iter().find(|name| !matches!(name.as_str(), SUCCESS | BAD_RECORDS) && !is_part(name))
-    {
+    // A task that writes a named output writes a part too.
+    let tasks: HashSet<&str> = names.iter().filter_map(|name| name.strip_prefix("part")).collect();
+    let is_ours = |name: &str| {
+        matches!(name, SUCCESS | BAD_RECORDS) || task_of(name).is_some_and(|task| tasks.contains(task))
+    };
+    if let Some(other) = names.iter().find(|name| !is_ours(name)) {
         fail!(
             Call,
             "--overwrite will not replace {folder}: it holds `{}`, which no job wrote",
@@ -116,15 +120,16 @@ pub(super) fn check_replaceable(folder: impl std::fmt::Display, names: &[String]
     Ok(())
 }
 
-/// Whether `name` is like `part-r-00000` or `errors-m-00012.csv.gz`.
-fn is_part(name: &str) -> bool {
-    let Some((stem, last)) = name.rsplit_once('-') else { return false };
+/// What follows the output's own name, in one like `part-r-00000` or `errors-m-00012.csv.gz`.
+fn task_of(name: &str) -> Option<&str> {
+    let (stem, last) = name.rsplit_once('-')?;
     let (number, suffix) = last.split_at(last.find('.').unwrap_or(last.len()));
     let numbered = number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit());
     let known =
         |suffix: &str| ["csv", "tsv", "jsonl", "parquet", "seq", "mrr", "gz", "zst", "bz2"].contains(&suffix);
-    (stem.ends_with("-r") || stem.ends_with("-m"))
+    let fits = (stem.ends_with("-r") || stem.ends_with("-m"))
         && numbered
         && !name.contains('/')
-        && suffix.split('.').skip(1).all(known)
+        && suffix.split('.').skip(1).all(known);
+    fits.then(|| &name[stem.len() - 2..])
 }

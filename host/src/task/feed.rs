@@ -9,7 +9,7 @@ use mrhost_wire::batch::put_records;
 use super::collect::Collector;
 use super::{BadRecord, Work};
 use crate::control::Event;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, fail};
 use crate::input::{Batch, Reader, Split};
 use crate::sandbox::{Fault, Io};
 
@@ -57,6 +57,7 @@ impl<'f, 'a, 'w> Feed<'f, 'a, 'w> {
         attempt: &'f mut Attempt<'a, 'w>,
     ) -> Result<Self> {
         attempt.batch.clear();
+        attempt.batch.most = work.control().limits.expanded_size();
         Ok(Self {
             work,
             split,
@@ -145,8 +146,18 @@ impl<'f, 'a, 'w> Feed<'f, 'a, 'w> {
         {
             return Err(crate::limits::oversized(most).within(self.split.file.place(batch.offset(entry))));
         }
-        for (offset, why) in batch.unparsed.clone() {
-            self.skip(offset, Error::new(ErrorKind::Input, &why))?;
+        let (overflows, base) = (batch.overflows(), batch.base);
+        for index in 0..batch.unparsed.len() {
+            let (offset, why) = &self.attempt.batch.unparsed[index];
+            self.skip(*offset, Error::new(ErrorKind::Input, why))?;
+        }
+        if overflows {
+            let (place, most) =
+                (self.split.file.place(base), crate::size::show(control.limits.expanded_size() as u64));
+            fail!(
+                Limit,
+                "the block of records from {place} on grows past {most}; --max-record-size raises that"
+            );
         }
         Ok(more)
     }

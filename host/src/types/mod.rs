@@ -5,6 +5,7 @@ mod pair;
 mod scalar;
 mod text;
 mod walk;
+mod weight;
 
 use std::fmt::{Display, Formatter};
 
@@ -159,6 +160,10 @@ impl Type {
             })
     }
 
+    fn holds_map(&self) -> bool {
+        matches!(self, Self::Map(_)) || self.parts().any(|(part, _)| part.holds_map())
+    }
+
     /// Refuses a type that the host could not handle safely.
     pub fn validate(&self, most_depth: u32) -> Result<()> {
         self.validate_parts(most_depth, most_depth, &mut 0)
@@ -184,6 +189,8 @@ impl Type {
             Self::List(_) | Self::Map(_) if self.parts().all(|(part, _)| part.leaves().is_empty()) => {
                 fail!(Plugin, "the items of {self} hold nothing")
             }
+            // JSON spells a key as a string, so each level would double the escapes.
+            Self::Map(entry) if entry[0].holds_map() => fail!(Plugin, "the key of {self} holds another map"),
             Self::Struct { name, fields } if !fields.is_sorted_by_key(|field| field.secondary) => {
                 fail!(Plugin, "the secondary fields of {name} do not come last")
             }

@@ -37,8 +37,27 @@ fn hash_bytes(bytes: &[u8]) -> u32 {
 }
 
 impl Pair {
-    pub fn fits(&self, other: &Pair) -> bool {
-        self.key.fits(&other.key) && self.value.fits(&other.value)
+    /// Where these types first do not fit the others, if anywhere.
+    pub fn difference(&self, other: &Pair) -> Option<String> {
+        fn find(path: String, one: &Type, other: &Type) -> Option<String> {
+            let inner = || {
+                one.parts().zip(other.parts()).zip(0..).find_map(|(((one, field), (other, _)), index)| {
+                    find(
+                        format!("{path}.{}", field.map_or(index.to_string(), |field| field.name.clone())),
+                        one,
+                        other,
+                    )
+                })
+            };
+            let alike = one.is_row() && other.is_row() && one.parts().count() == other.parts().count();
+            (!one.fits(other)).then(|| {
+                alike
+                    .then(inner)
+                    .flatten()
+                    .unwrap_or_else(|| format!("`{path}` is {one} on one side and {other} on the other"))
+            })
+        }
+        find("key".into(), &self.key, &other.key).or_else(|| find("value".into(), &self.value, &other.value))
     }
 
     /// Whether keys that differ can be in one group.

@@ -1,6 +1,6 @@
 //! Prints a value as text output does.
 
-use mrhost_wire::{Buffer, Decoded, Decoder, KeyDecoder, ValueDecoder};
+use mrhost_wire::{Buffer, Decoded, Decoder, KeyDecoder, Malformed, ValueDecoder};
 
 use super::walk::{each_part, variant};
 use super::{Scalar, Type, json};
@@ -53,6 +53,7 @@ pub fn show(of: &Type, bytes: &[u8], is_key: bool) -> String {
     let mut out = Buffer::new();
     let outcome = match of {
         bare if bare.is_bare() => return excerpt(bytes),
+        _ if of.outweighs(bytes, is_key, 1 << 20) => Err(Malformed::RANGE),
         _ if is_key => write_cell(of, &mut KeyDecoder::new(&mut bytes.to_vec()), &mut out),
         _ => write_cell(of, &mut ValueDecoder(bytes), &mut out),
     };

@@ -2,6 +2,8 @@
 
 use mrhost_sdk::prelude::*;
 
+// To read parameters or side files, implement `Setup` in place of `Default`.
+// To print, use `log!`: the plain wasm target drops what `println!` prints.
 #[derive(Default)]
 struct WordCount;
 

@@ -25,7 +25,8 @@ from pyspark import RDD, AccumulatorParam, SparkConf, SparkContext, SparkFiles
 Json = dict[str, Any]
 Frame = tuple[int, bytes]
 
-FRAME = struct.Struct("<II")
+# A frame's partition and length. A `struct.Struct` could not be sent to the executors.
+FRAME = "<II"
 OUTCOME = 0xFFFFFFFF
 # Frames the reason for a failed attempt, so that it can be found again in Spark's stack trace.
 MARK = "[mrhost]"
@@ -54,8 +55,8 @@ def attempt(order: Json, settings: dict[str, str], blocks: Iterable[bytes] = ())
         assert process.stdout
         try:
             feed(process.stdin, order, blocks)
-            while len(header := process.stdout.read(FRAME.size)) == FRAME.size:
-                partition, length = FRAME.unpack(header)
+            while len(header := process.stdout.read(8)) == 8:
+                partition, length = struct.unpack(FRAME, header)
                 yield partition, process.stdout.read(length)
             if process.wait() != 0:
                 errors.seek(0)
@@ -70,9 +71,9 @@ def feed(pipe: IO[bytes], order: Json, blocks: Iterable[bytes]) -> None:
     with contextlib.suppress(BrokenPipeError), pipe:
         pipe.write(json.dumps(order).encode() + b"\n")
         for block in blocks:
-            pipe.write(FRAME.pack(0, len(block)))
+            pipe.write(struct.pack(FRAME, 0, len(block)))
             pipe.write(block)
-        pipe.write(FRAME.pack(0, 0))
+        pipe.write(struct.pack(FRAME, 0, 0))
 
 
 class First(AccumulatorParam[bytes]):

@@ -7,7 +7,7 @@ use base64::Engine;
 use mrhost_wire::{Buffer, Encoder, ValueEncoder};
 
 use super::columns::same_name;
-use super::{DateOrder, DecimalMark, InputOptions};
+use super::{DateOrder, DecimalMark, Input};
 use crate::error::excerpt;
 use crate::types::{Scalar, Type};
 
@@ -18,15 +18,30 @@ pub struct Spelling {
     pub decimal_mark: Option<DecimalMark>,
     /// Semicolons part the cells, as where the comma is the decimal mark. So `1.234` may be a thousand and more.
     pub continental: bool,
+    /// The most that a batch may grow to. Defaults and dictionaries can make a list far larger than its text.
+    pub most: usize,
 }
 
 impl Spelling {
     /// For numbers that a program wrote.
-    pub const MACHINE: Self =
-        Self { date_order: None, decimal_mark: Some(DecimalMark::Point), continental: false };
+    pub const MACHINE: Self = Self {
+        date_order: None,
+        decimal_mark: Some(DecimalMark::Point),
+        continental: false,
+        most: usize::MAX,
+    };
 
-    pub fn new(options: &InputOptions, continental: bool) -> Self {
-        Self { date_order: options.date_order, decimal_mark: options.decimal_mark, continental }
+    pub fn new(Input { options, control, .. }: &Input, continental: bool) -> Self {
+        let most = control.limits.expanded_size();
+        Self { date_order: options.date_order, decimal_mark: options.decimal_mark, continental, most }
+    }
+
+    pub fn check_size(self, size: usize) -> Result<(), String> {
+        if size > self.most {
+            Err("it is too large; --max-record-size raises the limit".into())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -106,7 +121,7 @@ pub fn convert(
         scalar.write(&mut ValueEncoder(out));
         return Ok(());
     }
-    let written = Spelling::new(&file.input.options, false);
+    let written = Spelling::new(&file.input, false);
     match scalar {
         Scalar::Text(text) => parse(text, of, written, out),
         Scalar::Bytes(bytes) => match std::str::from_utf8(bytes) {

@@ -31,6 +31,10 @@ pub fn parse(text: &str, of: &Type, spelling: Spelling) -> Result<Scalar<'static
 /// The number as a program would write it: no currency or grouping, and a point.
 fn plain(text: &str, whole: bool, spelling: Spelling) -> Result<String, String> {
     let ornament = |character: char| character.is_whitespace() || "$€£¥₹".contains(character);
+    // A spreadsheet's accounting format shows zero as `$ -`.
+    if text.trim_matches(ornament) == "-" && text.trim() != "-" {
+        return Ok("0".into());
+    }
     let mut text = text.trim_matches(ornament);
     let mut sign = "";
     if let Some(rest) = text.strip_prefix(['-', '−']).or_else(|| text.strip_prefix('(')?.strip_suffix(')'))

@@ -3,7 +3,7 @@ use mrhost_wire::{Buffer, ValueDecoder};
 use super::*;
 use crate::types::write_cell;
 
-const PLAIN: Spelling = Spelling { date_order: None, decimal_mark: None, continental: false };
+const PLAIN: Spelling = Spelling { decimal_mark: None, ..Spelling::MACHINE };
 const SEMICOLONS: Spelling = Spelling { continental: true, ..PLAIN };
 
 /// Checks pairs of a cell and what it prints as, or after `!` a part of the complaint.
@@ -39,7 +39,13 @@ fn decimals_read_in_their_usual_spellings() {
     check(
         Type::Decimal(2),
         PLAIN,
-        &[("(12.00)", "-12.00"), ("−.5", "-0.50"), ("12,34,567", "1234567.00"), ("0,50", "0.50")],
+        &[
+            ("(12.00)", "-12.00"),
+            (" $-   ", "0.00"),
+            ("−.5", "-0.50"),
+            ("12,34,567", "1234567.00"),
+            ("0,50", "0.50"),
+        ],
     );
     check(
         Type::Decimal(2),

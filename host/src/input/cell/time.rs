@@ -100,8 +100,8 @@ fn day(text: &str, order: Option<DateOrder>) -> Result<i32, String> {
         }
         _ => None,
     };
-    Ok(date.ok_or("is not a date")?.duration_since(jiff::civil::date(1970, 1, 1)).as_hours().div_euclid(24)
-        as i32)
+    let wrong = if order.is_some() { "is not a date in the order of --date-order" } else { "is not a date" };
+    Ok(date.ok_or(wrong)?.duration_since(jiff::civil::date(1970, 1, 1)).as_hours().div_euclid(24) as i32)
 }
 
 /// The time of day and the zone's offset, in microseconds.

@@ -38,6 +38,10 @@ enum Evidence {
 
 impl Layout {
     pub fn find(head: &[u8], prefers_tabs: bool, input: &Input, name: &str) -> Result<Self> {
+        // The first bytes of .xlsx and .ods, and those of .xls.
+        if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
+            return Err(error!(Input, "{name} is a workbook or a zip archive; save or unpack it as CSV"));
+        }
         let delimiters = match input.options.delimiter {
             Some(forced) => vec![forced],
             None if prefers_tabs => b"\t,;".into(),
@@ -65,7 +69,7 @@ impl Layout {
             start: 0,
             fields: fields.iter().cloned().zip((0..).map(Some)).collect(),
             width: fields.len(),
-            spelling: Spelling::new(options, delimiter == b';'),
+            spelling: Spelling::new(input, delimiter == b';'),
             nulls: options.nulls.clone(),
         };
         let mut rows: Vec<Vec<Cell>> = Vec::new();
