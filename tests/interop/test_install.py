@@ -46,6 +46,8 @@ def repository():
 def install(folder, *arguments):
     """Shares the checkout's compiled dependencies but not its binary, which other tests are using."""
     shared = ["--config", f"build.build-dir='{ROOT / 'target'}'", "--target-dir", folder / "target"]
+    # A profile of its own keeps this build apart from the checkout's, and is quicker.
+    shared += ["--config=profile.release.package.mrhost.opt-level=0"]
     call("cargo", "install", "--locked", "--root", folder, *shared, *arguments, cwd=folder)
     remove_source()
     return folder / "bin/mrhost"
@@ -59,7 +61,10 @@ def assert_works(mrhost, folder):
 
 
 def test_from_git(repository, tmp_path):
-    assert_works(install(tmp_path, "--git", repository.as_uri(), "mrhost"), tmp_path)
+    # Cargo takes a git checkout never to change, so other contents need another profile to be built at all.
+    tree = int(call("git", "rev-parse", "HEAD^{tree}", cwd=repository)[:3], 16)
+    anew = f"--config=profile.release.package.mrhost.codegen-units={256 + tree}"
+    assert_works(install(tmp_path, anew, "--git", repository.as_uri(), "mrhost"), tmp_path)
 
 
 def test_from_packaged_crates(repository, tmp_path):
