@@ -135,3 +135,14 @@ fn json_goes_by_name_and_its_faults_by_line() {
     assert_eq!(place.run("@echo in.jsonl --max-bad-records 2").ok(), "a\tn\n");
     place.write("in.jsonl", "[".repeat(100_000)).run("@typed in.jsonl").fails(&["line 1"]);
 }
+
+#[test]
+fn a_record_file_whose_index_lies_past_its_end_is_damaged() {
+    let place = Place::with("in", "a b\n");
+    place.run("@wordcount in --output-format records >good").ok();
+    let mut bytes = place.bytes("good");
+    let (trailer, past) = (bytes.len() - 16, bytes.len() as u64 - 4);
+    bytes[trailer..trailer + 8].copy_from_slice(&past.to_le_bytes());
+    place.write("bad.mrr", bytes).run("@top bad.mrr").fails(&["damaged"]);
+    place.run("@top --format records <bad.mrr").fails(&["damaged"]);
+}
