@@ -16,6 +16,8 @@ use crate::error::{Error, Result, error};
 const FILES: usize = 8;
 /// Spills start on a page, so that freeing one frees whole pages.
 const PAGE: u64 = 4096;
+/// Spills are fetched from the disk in pieces of this size, one piece ahead.
+const READ_AHEAD: u64 = 1 << 20;
 
 pub struct Store {
     folder: PathBuf,
@@ -125,6 +127,16 @@ impl Body {
         match &self.place {
             Place::Memory(pages) => bytes.copy_from_slice(&pages.bytes()[offset as usize..][..bytes.len()]),
             Place::Disk(file, start) => {
+                // A merge jumps between many runs of one file, so the system cannot see what will be read next.
+                #[cfg(target_os = "linux")]
+                if let next = (offset + bytes.len() as u64) / READ_AHEAD
+                    && next > offset / READ_AHEAD
+                {
+                    let (from, advice) = ((next + 1) * READ_AHEAD, rustix::fs::Advice::WillNeed);
+                    if let length @ Some(_) = self.size.saturating_sub(from).min(READ_AHEAD).try_into().ok() {
+                        _ = rustix::fs::fadvise(file, start + from, length, advice);
+                    }
+                }
                 file.read_exact_at(bytes, start + offset).map_err(|cause| self.store.error("read", &cause))?
             }
         }

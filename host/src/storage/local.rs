@@ -131,14 +131,14 @@ impl Write for Eager {
         let length = self.file.write(bytes)?;
         self.written += length as u64;
         if self.written - self.started >= 4 << 20 {
-            // On Linux this starts writing the dirty pages of the range, and does not drop them.
+            // On Linux this starts writing the dirty pages of the range, and drops those that are written. Past
+            // its first gigabyte, a file thus makes room in the cache for the spills that are still to be read.
             #[cfg(target_os = "linux")]
-            let _ = rustix::fs::fadvise(
-                &self.file,
-                self.started,
-                std::num::NonZero::new(self.written - self.started),
-                rustix::fs::Advice::DontNeed,
-            );
+            {
+                let from = self.started.saturating_sub(128 << 20).max(1 << 30).min(self.started);
+                let length = std::num::NonZero::new(self.written - from);
+                _ = rustix::fs::fadvise(&self.file, from, length, rustix::fs::Advice::DontNeed);
+            }
             self.started = self.written;
         }
         Ok(length)

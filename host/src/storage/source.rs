@@ -83,7 +83,7 @@ impl Source {
     /// Reads `range`, as far as the file goes.
     pub fn read(&self, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
         let end = range.end.min(self.size);
-let range = range.start.min(end)..end;
+        let range = range.start.min(end)..end;
         Ok(match &self.place {
             Place::File(path, _) => Box::new(Stretch {
                 file: Arc::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
