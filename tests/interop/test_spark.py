@@ -81,6 +81,28 @@ def test_every_feature(cluster, name, tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize("short_lines", [0, 100_000])
+def test_samples_of_many_tasks_fit_the_driver(cluster, short_lines, tmp_path):
+    """Whole samples would be 40 MB. The short lines make one task emit most pairs."""
+    lines = random.Random(4).randbytes(5 << 20).hex(" ", 20).replace(" ", "\n")
+    (tmp_path / "in").write_text("".join(f"{n % 1000}\n" for n in range(short_lines)) + lines)
+    job = ("sort", "in", "-r4", "--total-order", "--split-size=500K")
+    flags = cluster.flags("spark.driver.maxResultSize=10m")
+    run(*job, *flags, "-o", "spark", "--report=spark.json", cwd=tmp_path, settings=SPARK_ENVIRONMENT)
+    assert_equals_local(tmp_path, *job)
+
+
+def test_logs_of_many_tasks_fit_the_driver(cluster, tmp_path):
+    """Whole logs would be 6 MB."""
+    (tmp_path / "in").write_text(f"log {'x' * 95}\n" * 60_000)
+    flags = (*cluster.flags("spark.driver.maxResultSize=3m"), "--split-size=100K", "--max-log=100K")
+    job = (guest("picky"), "in", "-r0", "-o", "spark", "--report=spark.json")
+    run(*job, *flags, cwd=tmp_path, settings=SPARK_ENVIRONMENT)
+    report = json.loads((tmp_path / "spark.json").read_text())
+    assert len(report["log"]) == 1024
+    assert any("its share" in warning for warning in report["warnings"])
+
+
 def test_standard_input_and_output(cluster):
     text = seeded.prose(2, 1000).encode()
     assert run("wordcount", *cluster.flags(), settings=SPARK_ENVIRONMENT, piped=text) == run(

@@ -232,6 +232,8 @@ impl Run<'_> {
                 staging: folder.staging(),
                 limit,
                 cuts: Vec::new(),
+                portion: Default::default(),
+                log_share: 0,
                 consumed: plan.control.consumed(),
                 started: spark::executor::seconds_since_1970() - plan.control.started.elapsed().as_secs_f64(),
             };

@@ -59,11 +59,8 @@ impl StageReport {
         let (mut shares, group) = (tally.sample.shares(), stage.shuffled.group_type());
         shares.sort_by(|(_, one), (_, other)| other.total_cmp(one));
         // A key that a sample holds once or twice may be as rare as any.
-        let least = if tally.counters.map_output_records > work.sample_size as u64 {
-            2.5 / work.sample_size as f64
-        } else {
-            0.0
-        };
+        let sampled = tally.sample.count() as u64;
+        let least = if tally.counters.map_output_records > sampled { 2.5 / sampled as f64 } else { 0.0 };
         let heavy = shares.into_iter().take(10).filter(|(_, share)| *share > least);
         Self {
             stage: index + 1,

@@ -20,6 +20,6 @@ pub use map::{MapWorker, Mapped};
 pub use part::{Destination, Written, write_mapped};
 pub use partitions::Partitions;
 pub use reduce::Reducing;
-pub use sample::Sample;
+pub use sample::{Portion, Sample};
 pub use stage::{Stage, Work};
 pub use tally::{Counters, Tally};

@@ -16,6 +16,20 @@ pub struct Sample {
     keys: Vec<(u64, Vec<u8>)>,
 }
 
+/// How much of its sample a task sends away, where whole samples of all tasks would be too much to gather.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Portion {
+    keys: usize,
+    threshold: u64,
+}
+
+impl Portion {
+    /// Enough for a sample of `size` keys, unless a task emits twice as many pairs as the mean of `tasks`.
+    pub fn of(size: usize, tasks: usize) -> Self {
+        Self { keys: 2 * size / tasks.max(1) + 16, threshold: u64::MAX }
+    }
+}
+
 impl Sample {
     pub fn new(size: usize) -> Self {
         Self { size, threshold: u64::MAX, keys: Vec::new() }
@@ -34,16 +48,39 @@ impl Sample {
     }
 
     pub fn trim(&mut self) {
-        if self.keys.len() > self.size {
-            self.threshold = self.keys.select_nth_unstable(self.size).1.0;
-            self.keys.truncate(self.size);
+        self.thin(Portion { keys: self.size, threshold: u64::MAX });
+    }
+
+    /// Leaves a smaller sample that is still uniform.
+    pub fn thin(&mut self, portion: Portion) {
+        self.threshold = self.threshold.min(portion.threshold);
+        self.keys.retain(|&(number, _)| number <= self.threshold);
+        if self.keys.len() > portion.keys {
+            self.threshold = self.keys.select_nth_unstable(portion.keys).1.0;
+            self.keys.truncate(portion.keys);
         }
     }
 
     pub fn merge(&mut self, mut other: Sample) {
-        self.size = self.size.max(other.size);
-        self.keys.append(&mut other.keys);
-        self.trim();
+        if self.size == 0 {
+            *self = other;
+        } else if other.size > 0 {
+            self.size = self.size.max(other.size);
+            self.keys.append(&mut other.keys);
+            self.thin(Portion { keys: self.size, threshold: other.threshold });
+        }
+    }
+
+    /// If this was merged from portions that were too small, one that will very likely do.
+    pub fn shortfall(&self) -> Option<Portion> {
+        (self.count() < self.size && self.threshold < u64::MAX).then(|| {
+            let factor = 2 * self.size / self.count().max(1);
+            Portion { keys: self.size, threshold: (self.threshold + 1).saturating_mul(factor as u64) }
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.keys.len()
     }
 
     /// Each distinct key, in order, with its share of the sample.
@@ -79,5 +116,44 @@ impl Sample {
             filled += share;
         }
         cuts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn portions_merge_to_the_sample_that_whole_ones_give() {
+        let (mut random, size, mut repeated) = (fastrand::Rng::with_seed(1), 200, 0);
+        for _ in 0..200 {
+            let mut task = |_| {
+                let mut sample = Sample::new(size);
+                let pairs = if random.u8(..10) == 0 { random.usize(..3000) } else { random.usize(..60) };
+                (0..pairs).for_each(|_| sample.add(random.u64(..), &random.u32(..).to_be_bytes()));
+                sample.trim();
+                sample
+            };
+            let tasks: Vec<Sample> = (0..20).map(&mut task).collect();
+            let gather = |portion: Portion| {
+                let (mut merged, mut sent) = (Sample::default(), 0);
+                for mut sample in tasks.clone() {
+                    sample.thin(portion);
+                    sent += sample.count();
+                    merged.merge(sample);
+                }
+                (merged, sent)
+            };
+            let (whole, _) = gather(Portion { keys: size, threshold: u64::MAX });
+            let (mut merged, mut sent) = gather(Portion::of(size, tasks.len()));
+            while let Some(portion) = merged.shortfall() {
+                assert!(sent <= 4 * size);
+                (merged, sent) = gather(portion);
+                repeated += 1;
+            }
+            assert!(sent <= 4 * size);
+            assert_eq!(merged.shares(), whole.shares());
+        }
+        assert!((1..200).contains(&repeated));
     }
 }

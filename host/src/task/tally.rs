@@ -72,13 +72,19 @@ impl Tally {
         self.emitted += notes.emitted;
         self.log.extend(String::from_utf8_lossy(&notes.log).lines().map(String::from));
         // A task can have many instances. The job's log has no room for more than this.
-        let mut room = control.limits.max_log;
+        self.cut_log(control.limits.max_log);
+        self.count(&notes.counters, control)
+    }
+
+    /// Drops the lines that start past `room` bytes, and tells whether there were any.
+    pub fn cut_log(&mut self, mut room: u64) -> bool {
+        let lines = self.log.len();
         self.log.retain(|line| {
             let kept = room > 0;
             room = room.saturating_sub(line.len() as u64 + 1);
             kept
         });
-        self.count(&notes.counters, control)
+        self.log.len() < lines
     }
 
     fn count(&mut self, counters: &BTreeMap<String, i64>, control: &Control) -> Result<()> {

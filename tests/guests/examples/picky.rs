@@ -23,6 +23,8 @@ impl Mapper for Picky {
         assert!(!line.starts_with("panic"), "no panics, please");
         if line.starts_with("abort") {
             std::process::abort();
+        } else if line.starts_with("log ") {
+            task::log(line);
         }
         Ok(())
     }

@@ -98,8 +98,12 @@ impl Executor {
             Err(error) => (Written::default(), Some(error)),
             Ok(written) => (written, None),
         };
-        let (log, warnings) = control.take_messages();
+        let (log, mut warnings) = control.take_messages();
         written.tally.log.extend(log);
+        if error.is_none() && written.tally.cut_log(self.order.job.log_share) {
+            warnings.push("a task's log is cut at its share of the job's; --max-log raises that".into());
+        }
+        written.tally.sample.thin(self.order.job.portion);
         let outcome =
             Outcome { error, written, warnings, time: TaskTime { end: seconds_since_1970(), ..self.time } };
         let failed = || "cannot write to Spark";

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::engine::{Entry, MapTask, TaskTime};
 use crate::storage::{Source, Staging};
-use crate::task::Written;
+use crate::task::{Portion, Written};
 
 /// All that an executor needs to plan a stage as the driver did.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Job {
     pub staging: Staging,
     pub limit: Option<u64>,
     pub cuts: Vec<Vec<u8>>,
+    /// What one task may send to the driver: of its sample, and in bytes of its log.
+    pub portion: Portion,
+    pub log_share: u64,
     /// The bytes of input so far, from which the quota of output follows.
     pub consumed: u64,
     /// When the job started, in seconds since 1970.

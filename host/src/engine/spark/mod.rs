@@ -16,7 +16,7 @@ use super::{Ledger, MapTask, TaskTime};
 use crate::control::Event;
 use crate::error::{Result, fail};
 use crate::storage::{Folder, Staged};
-use crate::task::{Sample, Work};
+use crate::task::{Portion, Sample, Work};
 
 /// Runs the stage that `job` describes, and returns the files that it staged in `folder`.
 pub fn run(
@@ -47,14 +47,21 @@ pub fn run(
         }
         tasks.retain(|task| task.allowance > 0);
     }
+    job.portion = Portion::of(work.sample_size, tasks.len());
+    job.log_share = log_share(work, tasks.len());
     if stage.total_order && stage.reducers > 1 {
         // Spark must know a block's partition when it is made, so the keys are sampled in a pass of their own.
         control.tell(Event::Phase("sampling on Spark", None));
-        let mut sample = Sample::default();
-        ask(driver, work, &Command::Survey { job: &job, tasks: &tasks })?
-            .into_iter()
-            .for_each(|outcome| sample.merge(outcome.written.tally.sample));
-        job.cuts = sample.cuts(stage.reducers);
+        job.cuts = loop {
+            let mut sample = Sample::default();
+            ask(driver, work, &Command::Survey { job: &job, tasks: &tasks })?
+                .into_iter()
+                .for_each(|outcome| sample.merge(outcome.written.tally.sample));
+            match sample.shortfall() {
+                Some(portion) => job.portion = portion,
+                None => break sample.cuts(stage.reducers),
+            }
+        };
     }
     let mut accept = |outcomes: Vec<Outcome>| -> Result<()> {
         for Outcome { written, time, .. } in outcomes {
@@ -75,10 +82,16 @@ pub fn run(
     accept(ask(driver, work, &Command::Map { job: &job, tasks: &tasks, reducers: stage.reducers })?)?;
     if stage.reducers > 0 {
         control.tell(Event::Phase("reducing on Spark", None));
-        let job = Job { consumed: control.consumed(), ..job.clone() };
+        let log_share = log_share(work, stage.reducers as usize);
+        let job = Job { consumed: control.consumed(), log_share, ..job.clone() };
         accept(ask(driver, work, &Command::Reduce { job: &job })?)?;
     }
     Ok(staged)
+}
+
+/// The driver holds the logs of all tasks at once. Sixteen times the job's limit leaves room for a few loud ones.
+fn log_share(work: &Work, tasks: usize) -> u64 {
+    work.control().limits.max_log.saturating_mul(16) / tasks.max(1) as u64
 }
 
 /// Has Spark run some tasks, and returns one outcome for each, in order.
