@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog=f"cases (`grep` and `spark` stand for both of theirs):\n{cases}",
+        epilog=f"cases (`grep` and `spark` stand for all of theirs):\n{cases}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

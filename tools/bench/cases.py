@@ -132,6 +132,11 @@ CASES = {
             Contender("python", python, Work("wordcount", [data.GCIDE_40MB])),
         ],
     ),
+    "spark-start": Case(
+        f"Word count of one line, on Spark's {CLUSTER}",
+        [_ours("mrhost", ONE_LINE, "--spark", CLUSTER, runs=3)],
+        "This is the cost of starting the cluster.",
+    ),
     "spark-wordcount": _on_cluster("Word count, 2 GB of GCIDE", WORDS_2GB),
     "spark-sort": _on_cluster("Sort, 1 GB of 100-byte lines", SORT),
 }
