@@ -8,7 +8,7 @@ use super::{Ledger, MapTask, TaskTime};
 use crate::control::Event;
 use crate::error::Result;
 use crate::parallel::{self, Turns};
-use crate::shuffle::{Merge, Run, reduce_fan_in};
+use crate::shuffle::{Merge, Run, load_indexes, reduce_fan_in};
 use crate::storage::Staged;
 use crate::task::{Destination, MapWorker, Mapped, Partitions, Reducing, Work, Written, write_mapped};
 
@@ -70,7 +70,8 @@ pub fn run(
 
 fn reduce(work: &Work, runs: Vec<Run>, destination: Destination, ledger: &Ledger) -> Result<Vec<Staged>> {
     let (control, stage, threads) = (work.control(), work.stage, work.budget.threads);
-    let (runs, spilled) = reduce_fan_in(runs, &work.store, (threads, work.budget.task / 2), control)?;
+    let (mut runs, spilled) = reduce_fan_in(runs, &work.store, (threads, work.budget.task / 2), control)?;
+    load_indexes(&mut runs, &work.store)?;
     ledger.0.lock().tally.counters.spilled_records += spilled;
     let cuts = if stage.total_order { ledger.0.lock().tally.sample.cuts(stage.reducers) } else { Vec::new() };
     let (partitions, reducing) = (Partitions::new(stage, cuts), Reducing::new(work, &runs, destination));

@@ -190,7 +190,7 @@ pub fn reduce_fan_in(
             return Ok((runs, spilled));
         }
         control.tell(Event::Phase("merging", None));
-        // Merge no more than it takes, from the end, where runs are the likeliest to lack an index.
+        // Merge no more than it takes.
         let mut groups: Vec<Vec<Run>> = Vec::new();
         while let Some(last) = runs.pop() {
             let (mut used, mut group) = (memory_of(&last), vec![last]);

@@ -3,6 +3,7 @@
 //! A partition is only a range of keys here: the caller puts its number before each key.
 
 mod head;
+mod index;
 mod merge;
 mod pages;
 mod ranges;
@@ -11,6 +12,7 @@ mod sorter;
 mod store;
 mod table;
 
+pub use index::load_indexes;
 pub use merge::{Merge, reduce_fan_in};
 pub use ranges::{KeyRange, Outline};
 pub use run::{Run, RunWriter};

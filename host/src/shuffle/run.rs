@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mrhost_wire::{Buffer, batch};
 
+use super::index::{IndexWriter, Mark, StoredIndex};
 use super::store::{Body, Store};
 use crate::error::Result;
 
@@ -22,19 +23,9 @@ pub struct Run {
     pub size: u64,
     pub records: u64,
     pub(super) largest_block: usize,
+    /// The index is stored, until it is loaded into `marks`.
+    pub(super) index: Option<StoredIndex>,
     pub(super) marks: Vec<Mark>,
-}
-
-/// A block other than the first, and its first key.
-pub(super) struct Mark {
-    pub offset: u64,
-    pub key: Box<[u8]>,
-}
-
-impl Mark {
-    fn memory(&self) -> usize {
-        size_of::<Self>() + 16 + self.key.len()
-    }
 }
 
 impl Run {
@@ -100,29 +91,17 @@ pub struct RunWriter {
     /// Finished blocks not yet written, then the open one.
     pending: Buffer,
     open: usize,
-    blocks: u64,
-    /// Every so many blocks get a mark. It doubles whenever the marks outgrow their room.
-    stride: u64,
-    mark_room: usize,
-    mark_memory: usize,
+    index: IndexWriter,
 }
 
 impl RunWriter {
     /// Starts a run of `size` bytes of pairs.
     pub fn new(store: &Arc<Store>, size: u64) -> Result<Self> {
         let body = store.allocate(size + (size / BLOCK as u64 + 1) * HEADER as u64)?;
-        let run = Run { body, length: 0, size, records: 0, largest_block: 0, marks: Vec::new() };
+        let run = Run { body, length: 0, size, records: 0, largest_block: 0, index: None, marks: Vec::new() };
         let mut pending = Buffer::new();
         pending.put(&[0; HEADER]);
-        Ok(Self {
-            run,
-            pending,
-            open: 0,
-            blocks: 0,
-            stride: 1,
-            mark_room: store.index_of_a_run,
-            mark_memory: 0,
-        })
+        Ok(Self { run, pending, open: 0, index: IndexWriter::new(store) })
     }
 
     /// Appends the first `length` bytes of `source`, which are one framed pair.
@@ -154,11 +133,7 @@ impl RunWriter {
             header.copy_from_slice(bytemuck::bytes_of(&[pairs.len() as u32, checksum].map(u32::to_le)));
             self.run.largest_block = self.run.largest_block.max(pairs.len());
             let (key, _) = batch::take_pair(&mut &pairs[..])?;
-            if self.blocks > 0 && self.blocks.is_multiple_of(self.stride) && key.len() <= self.mark_room / 4 {
-                let mark = Mark { offset: self.run.length + self.open as u64, key: key.into() };
-                self.add_mark(mark);
-            }
-            self.blocks += 1;
+            self.index.add_block(self.run.length + self.open as u64, key);
         }
         if self.pending.len() >= least {
             self.run.body.write(self.run.length, &self.pending)?;
@@ -170,27 +145,10 @@ impl RunWriter {
         Ok(())
     }
 
-    fn add_mark(&mut self, mark: Mark) {
-        self.mark_memory += mark.memory();
-        self.run.marks.push(mark);
-        if self.mark_memory > self.mark_room {
-            self.stride = self.stride.saturating_mul(2);
-            self.thin_marks();
-        }
-    }
-
-    fn thin_marks(&mut self) {
-        self.run.marks = std::mem::take(&mut self.run.marks).into_iter().skip(1).step_by(2).collect();
-        self.mark_memory = self.run.marks.iter().map(Mark::memory).sum();
-    }
-
     pub fn finish(mut self) -> Result<Run> {
         self.close_block(0)?;
         debug_assert!(self.run.length <= self.run.body.size());
-        // With fewer marks a run is slower to enter, and still right.
-        while !self.run.body.reserve_index(self.mark_memory as u64) {
-            self.thin_marks();
-        }
+        self.run.index = self.index.finish(&self.run.body.store)?;
         Ok(self.run)
     }
 }

@@ -22,9 +22,8 @@ const READ_AHEAD: u64 = 1 << 20;
 pub struct Store {
     folder: PathBuf,
     memory_left: AtomicU64,
-    index_left: AtomicU64,
-    /// What one run's index may take.
-    pub(super) index_of_a_run: usize,
+    /// What is set aside for the indexes of runs.
+    pub(super) index_memory: usize,
     spills: Mutex<Spills>,
 }
 
@@ -35,21 +34,16 @@ struct Spills {
     count: usize,
 }
 
-/// The bytes of one run.
+/// The bytes of one run, or of its index.
 pub(super) struct Body {
-    store: Arc<Store>,
+    pub store: Arc<Store>,
     size: u64,
-    index: u64,
     place: Place,
 }
 
 enum Place {
     Memory(Pages),
     Disk(Arc<File>, u64),
-}
-
-fn reserve(left: &AtomicU64, size: u64) -> bool {
-    left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size)).is_ok()
 }
 
 impl Store {
@@ -59,14 +53,14 @@ impl Store {
         Arc::new(Self {
             folder,
             memory_left: (memory - index).into(),
-            index_left: index.into(),
-            index_of_a_run: (index / 64) as usize,
+            index_memory: index as usize,
             spills: Mutex::default(),
         })
     }
 
     pub(super) fn allocate(self: &Arc<Self>, size: u64) -> Result<Body> {
-        let place = if reserve(&self.memory_left, size) {
+        let reserved = self.memory_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size));
+        let place = if reserved.is_ok() {
             Place::Memory(Pages::new(size as usize)?)
         } else {
             let mut spills = self.spills.lock();
@@ -80,7 +74,7 @@ impl Store {
             let (file, end) = &mut spills.files[turn];
             Place::Disk(file.clone(), std::mem::replace(end, *end + size.next_multiple_of(PAGE)))
         };
-        Ok(Body { store: self.clone(), size, index: 0, place })
+        Ok(Body { store: self.clone(), size, place })
     }
 
     fn error(&self, verb: &str, cause: &dyn std::fmt::Display) -> Error {
@@ -99,13 +93,6 @@ impl Body {
 
     pub fn size(&self) -> u64 {
         self.size
-    }
-
-    /// Whether there is memory for an index of this size, which is then held as long as the body.
-    pub fn reserve_index(&mut self, size: u64) -> bool {
-        let granted = reserve(&self.store.index_left, size);
-        self.index = if granted { size } else { 0 };
-        granted
     }
 
     pub fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -150,7 +137,6 @@ impl Body {
 
 impl Drop for Body {
     fn drop(&mut self) {
-        self.store.index_left.fetch_add(self.index, Relaxed);
         match &self.place {
             Place::Memory(_) => _ = self.store.memory_left.fetch_add(self.size, Relaxed),
             // Where a file system cannot do this, the space comes back at the end of the stage.
