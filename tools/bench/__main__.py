@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         "--runs",
         type=int,
         metavar="N",
-        help="timed runs of each contender; by default 5, fewer for slow ones",
+        help="timed runs of each contender; by default 5 for most",
     )
     add("--only", type=lambda names: names.split(","), default=[], metavar="NAME,...", help="rows to run")
     add("--saved", action="store_true", help="print the last results, and run nothing")

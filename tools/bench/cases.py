@@ -74,9 +74,13 @@ CASES = {
     "one-thread": Case(
         "Word count on one thread, 200 MB of GCIDE",
         [
-            *_both_outputs(WORDS, "--threads", "1"),
-            Contender("native", native, WORDS),
-            _ours("mrhost-two-threads", WORDS, "--threads", "2"),
+            # These times are close, and five runs do not tell them apart on a shared machine.
+            replace(contender, runs=15)
+            for contender in [
+                *_both_outputs(WORDS, "--threads", "1"),
+                Contender("native", native, WORDS),
+                _ours("mrhost-two-threads", WORDS, "--threads", "2"),
+            ]
         ],
         "native is a plain Rust program with a fast hasher.",
     ),
@@ -90,7 +94,7 @@ CASES = {
         [*_both_outputs(SORT, *BUDGET), Contender("gnu-sort", gnu_sort("256M"), SORT)],
     ),
     "wordcount-tenfold": _tenfold("Word count, 200 MB and 2 GB", WORDS, WORDS_2GB, runs=5),
-    "sort-tenfold": _tenfold("Sort, 1 GB and 10 GB", SORT, Work("sort", [data.LINES_10GB]), runs=1),
+    "sort-tenfold": _tenfold("Sort, 1 GB and 10 GB", SORT, Work("sort", [data.LINES_10GB]), runs=3),
     "one-line": Case(
         "Word count of one line", [*_both_outputs(ONE_LINE), Contender("hadoop", hadoop, ONE_LINE)]
     ),
