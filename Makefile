@@ -1,4 +1,5 @@
 MRHOST := target/release/mrhost
+LAYERS := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard host/*/Cargo.toml)))
 PLUGINS := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml)))
 # Builds packages of the workspace as components, with a toolchain that has the wasm target.
 COMPONENTS = toolchain=$$(tools/wasm-toolchain) && PATH="$$toolchain:$$PATH" \
@@ -16,11 +17,11 @@ build: host
 	$(call COMPONENTS,target/plugins) $(addprefix -p ,$(PLUGINS))
 
 guests: host
-	$(call COMPONENTS,target/guests) -p mrhost-guests --examples
+	$(call COMPONENTS,target/guests) -p mrhost-test-guests --examples
 
 test: build guests
 	cargo test --locked --release
-	cargo test --locked --workspace $(addprefix --exclude ,mrhost mrhost-fuzz mrhost-guests)
+	cargo test --locked --workspace $(addprefix --exclude mrhost-,$(LAYERS) fuzz test-guests) --exclude mrhost
 
 interop: build guests
 	"$$(tools/python-env)/pytest" $(TESTS)

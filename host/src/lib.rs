@@ -5,41 +5,15 @@
 #![warn(missing_docs)]
 
 mod author;
-mod cache;
-mod check;
 mod cli;
-mod control;
-mod dataset;
-mod engine;
-mod error;
-mod formats;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
-mod guest;
-mod input;
 mod job;
-mod limits;
-mod memory;
-mod output;
-mod parallel;
-mod plan;
-mod plugin;
-mod python;
-mod report;
-mod run;
-mod sandbox;
-mod shuffle;
-mod size;
-mod storage;
-mod streaming;
-mod task;
-mod types;
-mod view;
 
 #[doc(hidden)]
 pub use cli::main as __main;
-pub use control::{Canceller, Event};
-pub use error::{Error, ErrorKind};
 pub use job::Job;
-pub use report::{Report, StageReport};
-pub use task::Counters;
+pub use mrhost_base::control::{Canceller, Event};
+pub use mrhost_base::error::{Error, ErrorKind};
+pub use mrhost_engine::report::{Report, StageReport};
+pub use mrhost_engine::task::Counters;

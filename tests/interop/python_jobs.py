@@ -5,10 +5,10 @@ from textwrap import dedent
 
 from bench.places import ROOT
 
-WORD_COUNT = ROOT / "python-sdk/examples/wordcount-py"
-TFIDF = ROOT / "python-sdk/examples/tfidf-py"
-FAULTS = ROOT / "python-sdk/tests/jobs/faults"
-ROLES = ROOT / "python-sdk/tests/jobs/roles"
+WORD_COUNT = ROOT / "guest-sdk/python/examples/wordcount-py"
+TFIDF = ROOT / "guest-sdk/python/examples/tfidf-py"
+FAULTS = ROOT / "guest-sdk/python/tests/jobs/faults"
+ROLES = ROOT / "guest-sdk/python/tests/jobs/roles"
 _IMPORTS = "from collections.abc import Iterator\nfrom dataclasses import dataclass\nimport mrhost\n"
 
 

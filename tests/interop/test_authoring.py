@@ -38,7 +38,7 @@ def test_cargo_component_builds_the_project(rust, target, tmp_path):
 def test_a_python_project_has_the_whole_sdk_and_passes_mypy(tmp_path):
     project = new(tmp_path, "typed", "python")
     copied, original = (
-        {file.name for file in sdk.glob("mrhost/*.py")} for sdk in (project, ROOT / "python-sdk")
+        {file.name for file in sdk.glob("mrhost/*.py")} for sdk in (project, ROOT / "guest-sdk/python")
     )
     assert copied == original
     assert "no issues" in call("mypy", "--strict", ".", cwd=project, path=path_for("python"))

@@ -59,7 +59,7 @@ def test_the_dataclass_that_inspect_prints_can_be_run(sql):
     sql(f"copy ({EVERY_TYPE}) to 'in.parquet'")
     description = json.loads(mrhost("inspect", "in.parquet", "--json"))
     check = "\nfrom mrhost._types import codec_of\nprint(len(codec_of(Row).json['struct']['fields']))"
-    sdk = {"PYTHONPATH": str(ROOT / "python-sdk")}
+    sdk = {"PYTHONPATH": str(ROOT / "guest-sdk/python")}
     printed = subprocess.check_output([sys.executable, "-c", description["python"] + check], env=sdk)
     assert int(printed) == len(description["columns"]) == len(sql(EVERY_TYPE).columns)
 

@@ -89,7 +89,7 @@ def test_a_failure_has_the_reports_kind_and_message(flags, kind, words, tmp_path
 def test_ctrl_c_cancels_the_job(tmp_path):
     (tmp_path / "temp").mkdir()
     source = f"import mrhost; mrhost.run('{FAULTS}', '{lines(tmp_path, 'spin')}', timeout='10m')"
-    settings = os.environ | {"PYTHONPATH": str(ROOT / "python-sdk"), "TMPDIR": str(tmp_path / "temp")}
+    settings = os.environ | {"PYTHONPATH": str(ROOT / "guest-sdk/python"), "TMPDIR": str(tmp_path / "temp")}
     with subprocess.Popen([sys.executable, "-c", source], env=settings, stderr=subprocess.PIPE) as notebook:
         wait_for(lambda: list(tmp_path.glob("temp/*/.*")))
         (job,) = psutil.Process(notebook.pid).children()

@@ -43,7 +43,7 @@ except RuntimeError as error:
 )
 def test_on_python_3_8_an_executor_gets_the_drivers_identity_unless_it_has_one(own, seen, tmp_path):
     """Spark and the task are stand-ins, and the task only says which settings it has."""
-    shutil.copy(ROOT / "host/src/engine/spark/driver.py", tmp_path)
+    shutil.copy(ROOT / "host/engine/src/engine/spark/driver.py", tmp_path)
     for name, content in {"pyspark.py": PYSPARK, "mrhost": TASK, "secret": "token"}.items():
         (tmp_path / name).write_text(content)
 

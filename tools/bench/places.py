@@ -17,7 +17,7 @@ GUESTS = [Path(__file__).parent / "jobs/examples", ROOT / "tests/guests/examples
 def plugin(name: str) -> Path:
     """An example plugin, or a job of the benchmark or the tests."""
     if name.endswith("-py"):
-        return ROOT / "python-sdk/examples" / name
+        return ROOT / "guest-sdk/python/examples" / name
     folder = "guests" if any((source / f"{name}.rs").exists() for source in GUESTS) else "plugins"
     return ROOT / f"target/{folder}/{name}.wasm"
 

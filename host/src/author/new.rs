@@ -87,9 +87,10 @@ fn write_python(folder: &Path) -> Result<()> {
         ("mrhost/LICENSE", LICENSE),
     ];
     write_files(folder, &files)?;
-    write_files(folder, crate::python::SDK)
+    write_files(folder, mrhost_guests::python::SDK)
 }
 
 fn write_files(folder: &Path, files: &[(&str, &str)]) -> Result<()> {
-    crate::python::write_files(folder, files).with_context(|| format!("cannot write in {}", folder.display()))
+    mrhost_guests::python::write_files(folder, files)
+        .with_context(|| format!("cannot write in {}", folder.display()))
 }

@@ -7,7 +7,7 @@ use std::process::Output;
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::python::{self, COMPONENTIZE_PY, SDK, Script, Sources};
+use mrhost_guests::python::{self, COMPONENTIZE_PY, SDK, Script, Sources};
 
 const ROLES: [&str; 5] = ["mapper", "combiner", "partitioner", "reducer", "pipeline"];
 /// The custom section, at the end of a component, that holds a hash of all that it was built from.

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::console::Console;
-use crate::control::{Canceller, Control};
-use crate::error::{Error, Result, error};
-use crate::guest::RoleKind;
-use crate::limits::Limits;
-use crate::plugin::{Code, Loader};
+use mrhost_base::control::{Canceller, Control};
+use mrhost_base::error::{Error, Result, error};
+use mrhost_base::limits::Limits;
+use mrhost_guests::guest::RoleKind;
+use mrhost_guests::plugin::{Code, Loader};
 
 pub fn build(folder: &Path, out_dir: Option<&Path>, cargo: &[String], console: &Console) -> Result<()> {
     let failed = |error: anyhow::Error| -> Error {

@@ -6,9 +6,9 @@ use clap::{ArgMatches, Args};
 
 use super::console::Console;
 use super::flags::ViewFlags;
-use crate::error::Result;
-use crate::formats::FormatName;
-use crate::view::Viewer;
+use mrhost_base::error::Result;
+use mrhost_formats::FormatName;
+use mrhost_formats::view::Viewer;
 
 #[derive(Args)]
 pub struct CatFlags {

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 
-use crate::control::{Event, Listener};
-use crate::error::{Error, printable};
-use crate::report::Report;
-use crate::size;
+use mrhost_base::control::{Event, Listener};
+use mrhost_base::error::{Error, printable};
+use mrhost_base::size;
+use mrhost_engine::report::Report;
 
 /// A phase that is over sooner than this shows no progress.
 const BRIEF: Duration = Duration::from_millis(300);

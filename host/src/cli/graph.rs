@@ -1,6 +1,6 @@
 //! Shows the graph of a pipeline, for `mrhost inspect`.
 
-use crate::guest::graph::{Edge, Graph, Loop, Node, SideData};
+use mrhost_guests::guest::graph::{Edge, Graph, Loop, Node, SideData};
 
 /// The lines that tell where a stage's data comes from, with the name of each.
 pub fn sources(stage: &Node) -> Vec<(&'static str, String)> {

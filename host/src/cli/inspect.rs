@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 use super::console::Console;
 use super::flags::{LimitFlags, ViewFlags};
 use super::graph;
-use crate::control::{Canceller, Control};
-use crate::error::{Result, fail};
-use crate::guest::graph::Graph;
-use crate::guest::{Role, RoleKind};
-use crate::limits::Limits;
-use crate::plugin::{Code, Loader, Plugin};
-use crate::python::Script;
-use crate::storage::Found;
-use crate::view::Viewer;
+use mrhost_base::control::{Canceller, Control};
+use mrhost_base::error::{Result, fail};
+use mrhost_base::limits::Limits;
+use mrhost_formats::view::Viewer;
+use mrhost_guests::guest::graph::Graph;
+use mrhost_guests::guest::{Role, RoleKind};
+use mrhost_guests::plugin::{Code, Loader, Plugin};
+use mrhost_guests::python::Script;
+use mrhost_storage::Found;
 
 #[derive(Args)]
 pub struct InspectFlags {
@@ -68,7 +68,7 @@ fn is_plugin(path: &Path) -> bool {
 
 /// Escapes the characters that would steer a terminal, and that JSON leaves as they are.
 fn printable_json(json: &Value) -> String {
-    let escape = |character: char| match crate::error::steers(character) {
+    let escape = |character: char| match mrhost_base::error::steers(character) {
         true => format!("\\u{:04x}", character as u32),
         false => character.into(),
     };

@@ -16,9 +16,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::error::{Error, ErrorKind, Result, error, printable};
 use flags::RunFlags;
 pub(crate) use flags::apply_one as apply_flag;
+use mrhost_base::error::{Error, ErrorKind, Result, error, printable};
 
 const EXIT_CODES: &str = "Exit codes: 0 for success; 1 for a failed job or check; 2 for a wrong call; 130 and 143 after SIGINT and SIGTERM.";
 
@@ -104,8 +104,8 @@ enum Language {
 
 /// The `mrhost` command. It is not part of the library's interface.
 pub fn main() -> ExitCode {
-    crate::sandbox::fit_allocator();
-    crate::memory::return_large_buffers();
+    mrhost_guests::sandbox::fit_allocator();
+    mrhost_base::memory::return_large_buffers();
     let mut command = Cli::command();
     let arguments = stream::with_two_dashes(std::env::args_os().collect(), &command)
         .unwrap_or_else(|error| command.error(clap::error::ErrorKind::UnknownArgument, error).exit());
@@ -132,7 +132,7 @@ pub fn main() -> ExitCode {
         }
         Command::Man { markdown: true } => print(manual::markdown(Cli::command())),
         Command::Man { markdown: false } => print(manual::roff(Cli::command())),
-        Command::Task => crate::engine::spark::run_task(),
+        Command::Task => mrhost_engine::engine::spark::run_task(),
     };
     match outcome {
         Err(error) if !error.is_broken_pipe() => {

@@ -8,10 +8,10 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
 use super::console::Console;
-use crate::control::{Canceller, out_of_time};
-use crate::error::{ErrorKind, OrError, Result, error, printable};
 use crate::job;
-use crate::plan::Settings;
+use mrhost_base::control::{Canceller, out_of_time};
+use mrhost_base::error::{ErrorKind, OrError, Result, error, printable};
+use mrhost_engine::plan::Settings;
 
 /// A job that is told to stop but is stuck where it cannot hear that, as in the compiler or at a full pipe, is
 /// given so long. Stopping Spark takes longer.
@@ -68,7 +68,8 @@ pub fn run(settings: Settings, console: &Console) -> Result<()> {
 pub fn check(settings: Settings, console: &Console) -> Result<()> {
     let canceller = watch(&settings, console)?;
     let control = job::new_control(&settings, canceller, Some(console.listener()));
-    let passed = job::with_plan(crate::check::sampling(settings), &control, crate::check::check)?;
+    let passed =
+        job::with_plan(mrhost_engine::check::sampling(settings), &control, mrhost_engine::check::check)?;
     console.clear();
     console.line(&passed);
     Ok(())
@@ -88,6 +89,6 @@ pub fn results(console: &Console) -> Result<Box<dyn Write + Send>> {
             Ok(())
         }
     }
-    let out = crate::storage::standard_output()?;
+    let out = mrhost_storage::standard_output()?;
     Ok(if out.is_terminal() { Box::new(Terminal(out, console.clone())) } else { Box::new(out) })
 }

@@ -4,9 +4,9 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use super::{control, type_of};
-use crate::error::Result;
-use crate::input::{Batch, Delimiter, Input, InputFile, InputOptions, Split, Stream, splits};
-use crate::storage::Source;
+use mrhost_base::error::Result;
+use mrhost_formats::input::{Batch, Delimiter, Input, InputFile, InputOptions, Split, Stream, splits};
+use mrhost_storage::Source;
 
 /// Damage to a container can show at one split size and not at another, so those come last.
 const READERS: [&str; 22] = [

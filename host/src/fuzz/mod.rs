@@ -5,13 +5,13 @@ mod file;
 pub use file::file;
 use mrhost_wire::Buffer;
 
-use crate::control::{Canceller, Control};
-use crate::error::Result;
-use crate::guest::RoleKind;
-use crate::guest::description::parse as parse_description;
-use crate::limits::Limits;
-use crate::output::{Layout, Renderer, Writer};
-use crate::types::{Pair, Type};
+use mrhost_base::control::{Canceller, Control};
+use mrhost_base::error::Result;
+use mrhost_base::limits::Limits;
+use mrhost_base::types::{Pair, Type};
+use mrhost_formats::output::{Layout, Renderer, Writer};
+use mrhost_guests::guest::RoleKind;
+use mrhost_guests::guest::description::parse as parse_description;
 
 const TYPES: [&str; 4] = [
     r#""text""#,
@@ -50,7 +50,7 @@ pub fn description(bytes: &[u8]) {
 fn write(pair: &Pair, batch: &[u8]) {
     let control = control();
     _ = mrhost_wire::batch::each_pair(batch, |key, _| {
-        pair.hash(key, &mut Buffer::new()).map(|_| drop(crate::types::show(&pair.key, key, true)))
+        pair.hash(key, &mut Buffer::new()).map(|_| drop(mrhost_base::types::show(&pair.key, key, true)))
     });
     for format in FORMATS {
         let attempt = || -> Result<()> {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Job;
-use crate::plan::{Settings, StageSettings};
-use crate::plugin::Code;
+use mrhost_engine::plan::{Settings, StageSettings};
+use mrhost_guests::plugin::Code;
 
 impl Job {
     fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {

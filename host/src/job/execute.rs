@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::control::{Canceller, Control, Listener};
-use crate::engine::{LoadedPlan, Resources};
-use crate::error::{ErrorKind, OrError, Result, error};
-use crate::plan::{self, Settings};
-use crate::plugin::Loader;
-use crate::report::Report;
+use mrhost_base::control::{Canceller, Control, Listener};
+use mrhost_base::error::{ErrorKind, OrError, Result, error};
+use mrhost_engine::engine::{LoadedPlan, Resources};
+use mrhost_engine::plan::{self, Settings};
+use mrhost_engine::report::Report;
+use mrhost_guests::plugin::Loader;
 
 /// A guest has 512 KiB of stack, a mapper's can have a combiner's on top of it, and compiling recurses.
 const STACK: usize = 8 << 20;
@@ -59,12 +59,13 @@ pub fn execute(
         report.finish(Some(error), &control);
         return report;
     }
-    let outcome = with_plan(settings, &control, |loaded| crate::run::run(loaded, stream, &mut report));
+    let outcome =
+        with_plan(settings, &control, |loaded| mrhost_engine::run::run(loaded, stream, &mut report));
     report.finish(outcome.err(), &control);
     for path in paths {
         // The output is committed by now, so the job has not failed, even under --strict.
         if let Err(error) = report.save(&path) {
-            control.events.tell(crate::Event::Warning(&error.to_string()));
+            control.events.tell(mrhost_base::control::Event::Warning(&error.to_string()));
         }
     }
     report

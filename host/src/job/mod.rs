@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 pub(crate) use execute::{execute, new_control, with_plan};
 
-use crate::control::{Canceller, Event, Listener};
-use crate::error::{Error, Result};
-use crate::plan::Settings;
-use crate::plugin::Code;
-use crate::report::Report;
+use mrhost_base::control::{Canceller, Event, Listener};
+use mrhost_base::error::{Error, Result};
+use mrhost_engine::plan::Settings;
+use mrhost_engine::report::Report;
+use mrhost_guests::plugin::Code;
 
 /// A MapReduce job, described as `mrhost run` describes it. Each has threads and a memory budget of its own, so
 /// any number can run at once.
@@ -68,7 +68,7 @@ impl Job {
 
     /// Runs the job to its end. Without an [`output`](Self::output), its results go to standard output.
     pub fn run(self) -> Result<Report, Error> {
-        self.run_to(crate::storage::standard_output()?)
+        self.run_to(mrhost_storage::standard_output()?)
     }
 
     /// Runs the job to its end. Without an [`output`](Self::output), its results go to `stream`. If the reader of

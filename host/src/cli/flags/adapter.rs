@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 
 use super::job::JobFlags;
-use crate::error::{Error, Result, error};
-use crate::plan::Settings;
+use mrhost_base::error::{Error, Result, error};
+use mrhost_engine::plan::Settings;
 
 /// Changes `settings` by one argument, such as `--memory=1G`.
 pub fn apply_one(argument: &OsStr, settings: &mut Settings) -> Result<()> {

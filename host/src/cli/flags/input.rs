@@ -6,8 +6,8 @@ use encoding_rs::Encoding;
 
 use super::escapes::unescape;
 use super::section::{Section, assignment};
-use crate::formats::FormatName;
-use crate::input::{DateOrder, DecimalMark, Delimiter, InputOptions, Pattern, Quote, TimeFormat};
+use mrhost_formats::FormatName;
+use mrhost_formats::input::{DateOrder, DecimalMark, Delimiter, InputOptions, Pattern, Quote, TimeFormat};
 
 pub const HEADING: &str = "Input (each flag applies to the --input that it follows, or else to all)";
 

@@ -8,9 +8,9 @@ use super::input::{self, InputFlags};
 use super::section::{Section, assignment, set};
 use super::shared::SharedFlags;
 use super::stage::StageFlags;
-use crate::formats::{Codec, FormatName};
-use crate::plan::Settings;
-use crate::plugin::Code;
+use mrhost_engine::plan::Settings;
+use mrhost_formats::{Codec, FormatName};
+use mrhost_guests::plugin::Code;
 
 #[derive(Args)]
 pub struct RunFlags {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::section::set;
-use crate::limits::Limits;
-use crate::size;
+use mrhost_base::limits::Limits;
+use mrhost_base::size;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]

@@ -7,8 +7,8 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::limits::LimitFlags;
 use super::section::{assignment, set};
-use crate::plan::Settings;
-use crate::size;
+use mrhost_base::size;
+use mrhost_engine::plan::Settings;
 
 #[derive(Args)]
 pub struct SharedFlags {
@@ -93,7 +93,7 @@ fn split_size(text: &str) -> Result<u64, String> {
 
 /// An address would be taken for a folder with a name like `s3:`.
 fn local_path() -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(|path| match crate::storage::is_url(&path.to_string_lossy()) {
+    PathBufValueParser::new().try_map(|path| match mrhost_storage::is_url(&path.to_string_lossy()) {
         true => Err("it must be a path, not an address"),
         false => Ok(path),
     })

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::{ArgAction::Append, ArgMatches, Args};
 
 use super::section::Section;
-use crate::guest::RoleKind;
-use crate::plan::{Settings, StageSettings};
-use crate::plugin::Code;
+use mrhost_engine::plan::{Settings, StageSettings};
+use mrhost_guests::guest::RoleKind;
+use mrhost_guests::plugin::Code;
 
 #[derive(Args)]
 #[command(next_help_heading = "Stages (each flag applies to the plugin that it follows)")]

@@ -5,10 +5,10 @@ use clap::{ArgMatches, Args};
 use super::input::InputFlags;
 use super::section::Section;
 use crate::cli::console::Console;
-use crate::control::{Canceller, Control};
-use crate::input::InputOptions;
-use crate::limits::Limits;
-use crate::view::Viewer;
+use mrhost_base::control::{Canceller, Control};
+use mrhost_base::limits::Limits;
+use mrhost_formats::input::InputOptions;
+use mrhost_formats::view::Viewer;
 
 #[derive(Args)]
 pub struct ViewFlags {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::Command;
 
-use crate::error::{Result, fail, nearest};
+use mrhost_base::error::{Result, fail, nearest};
 
 /// Hadoop's flags that would change the result, and what to do instead.
 const UNSUPPORTED: [(&str, &str); 9] = [

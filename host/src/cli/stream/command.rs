@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use super::shipped::Shipped;
-use crate::error::{Result, error, excerpt, fail};
-use crate::streaming::{Player, Runner, simple_name};
+use mrhost_base::error::{Result, error, excerpt, fail};
+use mrhost_guests::streaming::{Player, Runner, simple_name};
 
 /// Options of `python` that change nothing of a result.
 const HARMLESS_OPTIONS: [&str; 2] = ["-u", "-B"];

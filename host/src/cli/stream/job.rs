@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::command::player;
 use super::flags::StreamFlags;
 use super::shipped::{Shipped, local};
-use crate::error::{Result, error, excerpt, fail};
-use crate::formats::{Codec, Format, FormatName, WRITTEN_CODECS};
-use crate::guest::RoleKind;
-use crate::limits::Limits;
-use crate::plan::{Settings, StageSettings};
-use crate::plugin::Code;
-use crate::streaming::{
+use mrhost_base::error::{Result, error, excerpt, fail};
+use mrhost_base::limits::Limits;
+use mrhost_engine::plan::{Settings, StageSettings};
+use mrhost_formats::{Codec, Format, FormatName, WRITTEN_CODECS};
+use mrhost_guests::guest::RoleKind;
+use mrhost_guests::plugin::Code;
+use mrhost_guests::streaming::{
     Classes, Configuration, InputFormat, OutputFormat, Player, Protocol, Step, StreamingCode, as_variables,
     simple_name,
 };

@@ -10,8 +10,8 @@ pub use arguments::with_two_dashes;
 pub use flags::StreamFlags;
 
 use super::console::Console;
-use crate::control::Event;
-use crate::error::Result;
+use mrhost_base::control::Event;
+use mrhost_base::error::Result;
 
 pub fn stream(flags: &StreamFlags, console: &Console) -> Result<()> {
     let job::Job { settings, ignored } = job::Job::new(flags)?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::error::{ErrorKind, OrError, Result, excerpt, fail};
-use crate::storage::is_url;
+use mrhost_base::error::{ErrorKind, OrError, Result, excerpt, fail};
+use mrhost_storage::is_url;
 
 /// Links to folders can make a few files into countless paths.
 const MOST_IN_A_FOLDER: usize = 100_000;

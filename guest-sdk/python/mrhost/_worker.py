@@ -1,0 +1,86 @@
+"""A process that runs a job for `--unsandboxed`, one instance after another.
+
+The host starts it with a socket as standard input, a pipe that nobody reads as standard output, and a pipe
+to the job's log as standard error. `host/guests/src/python/worker` is the other side.
+"""
+
+import contextvars
+import fcntl
+import gc
+import importlib
+import os
+import sys
+from array import array
+from pathlib import Path
+from typing import Any
+
+from ._channel import Channel, ChannelHost, Terminal
+from ._instance import Instance
+from ._job import load_script
+
+
+def main(folder: str) -> None:
+    """Serves the host, for a script in `folder`."""
+    channel = Channel(os.dup(0))
+    _end_with_host(os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.breakpointhook = lambda *_, **__: _debug(channel)
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, folder)
+    bare_memory = _resident_bytes()
+    while True:
+        # What a job sets, such as the precision of decimals, ends with its instance.
+        contextvars.Context().run(_serve_instance, channel, bare_memory)
+        _forget_modules(Path(folder))
+
+
+def _end_with_host(lifeline: int) -> None:
+    """Has the kernel end this process and its children when the pipe closes, whatever they are busy with."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _serve_instance(channel: Channel, bare_memory: int) -> None:
+    # An instance is not charged for the memory that earlier ones left behind.
+    inherited = _resident_bytes() - bare_memory
+    host = ChannelHost(channel)
+    sys.stdout = sys.stderr = host.log_stream()
+    instance = Instance(host, lambda: load_script(host))
+    while (call := channel.receive()).verb != "end":
+        arguments: list[Any] = []
+        match call.verb:
+            case "describe":
+                arguments = [call.name.decode()]
+            case "fold":
+                arguments = [array("I", call.name), call.data]
+            case "partition":
+                arguments = [call.data]
+        host.forget_properties()
+        answer = instance.call(call.verb, *arguments) or ""
+        channel.send("return", max(0, _resident_bytes() - inherited), data=answer.encode())
+        channel.flush()
+
+
+def _forget_modules(folder: Path) -> None:
+    """The job's own modules start afresh in each instance, as in the sandbox. Packages stay loaded."""
+    for name, module in list(sys.modules.items()):
+        path = str(getattr(module, "__dict__", {}).get("__file__"))
+        top = name.partition(".")[0]
+        is_own = top == "__job__" or path.startswith((f"{folder / top}.", f"{folder / top}{os.sep}"))
+        if is_own and top != "mrhost" and path.endswith(".py"):
+            del sys.modules[name]
+    importlib.invalidate_caches()
+    gc.collect()
+
+
+def _debug(channel: Channel) -> None:
+    import pdb
+
+    terminal: Any = Terminal(channel)
+    # The caller of `breakpoint` is two frames up, past the hook.
+    pdb.Pdb(stdin=terminal, stdout=terminal, nosigint=True, skip=["mrhost.*"]).set_trace(sys._getframe(2))

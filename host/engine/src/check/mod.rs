@@ -1,0 +1,78 @@
+//! `mrhost check`: runs each stage on a sample in the ways that a real run may, and compares the results.
+
+mod answer;
+mod sample;
+mod shrink;
+mod steps;
+mod trials;
+
+use crate::dataset::{Area, Home, Part, Stored};
+use crate::engine::{Engine, LoadedPlan, Local, MapTask, Step, Tasks};
+use crate::plan::Settings;
+use crate::report::grouped;
+use crate::task::{Destination, Piece};
+use mrhost_base::control::Event;
+use mrhost_base::error::{Result, fail};
+
+/// The records taken from each input, unless `--limit` says otherwise.
+const SAMPLE: u64 = 10_000;
+
+/// Settles the flags that size the sample.
+pub fn sampling(mut settings: Settings) -> Settings {
+    settings.limit.get_or_insert(SAMPLE);
+    settings.split_size = None;
+    // Nothing is written there, but only a job with a folder may have named outputs.
+    settings.output.get_or_insert_default();
+    settings
+}
+
+/// Returns what was tried, or fails with the smallest example of a result that differs.
+pub fn check(loaded: &LoadedPlan) -> Result<String> {
+    let limit = loaded.plan.settings.limit.unwrap_or(SAMPLE);
+    let mut checker = Checker { local: Local { store: loaded.store.clone() }, limit, passed: Vec::new() };
+    crate::run::rehearse(loaded, &mut checker)?;
+    Ok(checker.passed.join("\n"))
+}
+
+/// The local engine, which after running a stage runs it again in other ways.
+struct Checker {
+    local: Local,
+    limit: u64,
+    passed: Vec<String>,
+}
+
+impl Engine for Checker {
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn new_area(&self) -> Result<Area> {
+        self.local.new_area()
+    }
+
+    fn parse(&mut self, step: &Step, pieces: &[Piece], home: &Home) -> Result<Vec<Stored>> {
+        self.local.parse(step, pieces, home)
+    }
+
+    fn run(&mut self, step: &Step, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+        let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
+        let pieces: Vec<Piece> = list.iter().flat_map(|task| task.pieces.clone()).collect();
+        // A plain run reports a failure best, and finds the records that `--max-bad-records` skips.
+        let parts = self.local.run(step, Tasks::of_list(list), destination)?;
+        let bad = step.ledger.0.lock().tally.bad.clone();
+        let records = sample::take(&pieces, self.limit, &bad)?;
+
+        let title = step.work.stage.title();
+        let events = &step.work.control().events;
+        if records.is_empty() && step.round.node == 0 {
+            fail!(Call, "the input has no records to check the job on");
+        } else if records.is_empty() {
+            events.warn(&format!("{title} got no records, so its check shows little"));
+        }
+        events.tell(Event::Phase("checking", None));
+        let tried = trials::run_all(step, &records)?.join(" or ");
+        let count = grouped(records.len() as u64);
+        self.passed.push(format!("ok: {title}, on {count} records: the result does not depend on {tried}"));
+        Ok(parts)
+    }
+}

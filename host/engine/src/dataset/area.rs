@@ -1,0 +1,114 @@
+//! Room for files that one job writes and later reads.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::home::{Home, Stored};
+use mrhost_base::control::Stop;
+use mrhost_base::error::{Result, error};
+use mrhost_shuffle::Store;
+use mrhost_storage::{self as storage, Folder, Found, Scratch, Source, Staged};
+
+pub enum Area {
+    Store(Arc<Store>),
+    /// A temporary folder that other machines can reach, on a disk or in S3.
+    Shared(Folder, Lease),
+}
+
+/// Keeps the files of an area for as long as a clone of it lives.
+#[derive(Clone, Default)]
+pub struct Lease(Option<Arc<TemporaryFolder>>);
+
+struct TemporaryFolder {
+    path: PathBuf,
+    /// What removes it, unless it is in S3.
+    scratch: Option<Scratch>,
+}
+
+impl Area {
+    /// Makes room beside the job's `output`, which Spark's executors must be able to reach, or else in `temp_dir`.
+    pub fn shared(output: Option<&Path>, temp_dir: &Path) -> Result<Self> {
+        let on_disk = |scratch: Scratch| TemporaryFolder {
+            path: scratch.path().join("records"),
+            scratch: Some(scratch),
+        };
+        let temporary = match output {
+            Some(url) if url.to_str().is_some_and(storage::is_url) => TemporaryFolder {
+                path: url.join(format!(".mrhost-tmp-{:x}", fastrand::u64(..))),
+                scratch: None,
+            },
+            Some(output) => {
+                let output = std::path::absolute(output).unwrap_or_default();
+                on_disk(Scratch::new(output.parent().unwrap_or(&output), 0o777)?)
+            }
+            None => on_disk(Scratch::new(temp_dir, 0o700)?),
+        };
+        Ok(Self::Shared(Folder::prepare(&temporary.path, false, &[])?, Lease(Some(Arc::new(temporary)))))
+    }
+
+    pub fn home(&self) -> Home {
+        match self {
+            Self::Store(store) => Home::Store(store.clone()),
+            Self::Shared(folder, _) => Home::Folder(folder.staging()),
+        }
+    }
+
+    /// Ends the writing, and returns `files` to be read. Each is named as it was written.
+    pub fn seal(self, files: Vec<Stored>, stop: &Stop) -> Result<(Vec<Source>, Lease)> {
+        let (mut listed, lease) = match self {
+            Self::Store(_) => (HashMap::new(), Lease::default()),
+            Self::Shared(folder, lease) => {
+                let staged: Vec<Staged> = files.iter().filter_map(Stored::staged).collect();
+                folder.commit(&staged, stop)?;
+                (if staged.is_empty() { HashMap::new() } else { lease.list()? }, lease)
+            }
+        };
+        let source = |file| match file {
+            Stored::Held(source) => Ok(source),
+            Stored::Staged(Staged { name, .. }) => {
+                listed.remove(&name).ok_or_else(|| error!(System, "the temporary file {name} has gone"))
+            }
+        };
+        Ok((files.into_iter().map(source).collect::<Result<_>>()?, lease))
+    }
+
+    /// Fills the area with one file, which messages call `name`.
+    pub fn keep(
+        self,
+        name: &str,
+        stop: &Stop,
+        content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<(Source, Lease)> {
+        let file = self.home().write("file", content)?;
+        let (mut sources, lease) = self.seal(vec![file], stop)?;
+        let mut source = sources.remove(0);
+        source.name = name.into();
+        Ok((source, lease))
+    }
+}
+
+impl Lease {
+    /// The committed files, by their names alone.
+    fn list(&self) -> Result<HashMap<String, Source>> {
+        let mut files = HashMap::new();
+        if let Some(folder) = &self.0 {
+            for found in storage::find(&folder.path)? {
+                if let Found::File(mut source) = found {
+                    source.name = source.name.rsplit('/').next().unwrap_or_default().into();
+                    files.insert(source.name.clone(), source);
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        if self.scratch.is_none() {
+            _ = storage::remove_all(&self.path.to_string_lossy());
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Where a task puts the files that it writes.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::held::HeldWriter;
+use mrhost_base::error::Result;
+use mrhost_formats::output::{Layout, Writer};
+use mrhost_shuffle::Store;
+use mrhost_storage::{Source, Staged, Staging};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Home {
+    /// A folder that is not yet committed.
+    Folder(Staging),
+    #[serde(skip)]
+    Store(Arc<Store>),
+}
+
+/// A file that was written to a [`Home`].
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Stored {
+    Staged(Staged),
+    #[serde(skip)]
+    Held(Source),
+}
+
+impl Home {
+    pub fn write(
+        &self,
+        name: &str,
+        content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<Stored> {
+        match self {
+            Self::Folder(staging) => staging.write(name, content).map(Stored::Staged),
+            Self::Store(store) => {
+                let mut writer = HeldWriter::new(store);
+                content(&mut writer)?;
+                writer.finish(name).map(Stored::Held)
+            }
+        }
+    }
+
+    /// Takes charge of files that another process wrote here.
+    pub fn adopt(&self, files: impl Iterator<Item = Staged>) {
+        if let Self::Folder(staging) = self {
+            staging.adopt(&files.collect::<Vec<_>>());
+        }
+    }
+
+    /// Writes a file in the format of `layout`.
+    pub fn write_as(
+        &self,
+        layout: &Layout,
+        name: &str,
+        content: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<Stored> {
+        self.write(name, |out| {
+            let mut writer = Writer::new(layout, name, out)?;
+            content(&mut writer)?;
+            writer.finish()
+        })
+    }
+}
+
+impl Stored {
+    pub fn staged(&self) -> Option<Staged> {
+        match self {
+            Self::Staged(staged) => Some(staged.clone()),
+            Self::Held(_) => None,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Keeps the output of finished map tasks and stages, so that no later job has to make it again.
+//!
+//! The folder has a numbered sub-folder for each recent job. An entry moves to the current one when it is used,
+//! and old sub-folders are removed, so the whole never holds more than a few jobs' worth. `docs/formats.md` gives
+//! the layout of an entry.
+
+mod first_release;
+mod frames;
+mod keys;
+mod map_entry;
+mod stage_entry;
+
+use std::cmp::Reverse;
+use std::ffi::OsString;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use frames::FrameReader;
+pub use map_entry::MapEntry;
+use serde::{Deserialize, Serialize};
+pub use stage_entry::StageEntry;
+
+use crate::task::{Piece, Work};
+use mrhost_base::error::{ErrorKind, OrError, Result, fail};
+
+/// Names the version of the layout, and is the file that a job locks.
+const MARKER: &str = "mrhost-work-1";
+/// An entry that none of so many jobs used, the current one aside, is removed.
+const KEPT_JOBS: usize = 2;
+
+pub struct WorkDir {
+    folders: Folders,
+    _lock: File,
+}
+
+/// The sub-folders of this job and of those before it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Folders {
+    current: PathBuf,
+    earlier: Vec<PathBuf>,
+}
+
+impl WorkDir {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let failed = || format!("cannot use {name} as the work folder");
+        let path = std::path::absolute(path).or_error(ErrorKind::Call, failed)?;
+        std::fs::create_dir_all(&path).or_error(ErrorKind::System, failed)?;
+        let names = list(&path).or_error(ErrorKind::System, failed)?;
+        if !names.is_empty() && !names.iter().any(|name| name == MARKER) {
+            fail!(Call, "{name} holds other files than this version's work; give --work-dir a new folder");
+        }
+        let lock = File::options().append(true).create(true).open(path.join(MARKER));
+        let lock = lock.or_error(ErrorKind::System, failed)?;
+        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            fail!(Call, "another job is using the work folder {name}");
+        }
+        Ok(Self { folders: Folders::add_job(&path).or_error(ErrorKind::System, failed)?, _lock: lock })
+    }
+
+    pub fn map_entry(&self, work: &Work, piece: &Piece) -> Result<MapEntry> {
+        Ok(MapEntry { folders: self.folders.clone(), keys: keys::of_map_task(work, piece)? })
+    }
+
+    /// The entry of the round that has these map tasks. Theirs are kept too, for a job in which only some change.
+    pub fn stage_entry(&self, work: &Work, map_entries: &[&MapEntry]) -> Result<StageEntry> {
+        map_entries.iter().for_each(|entry| drop(entry.open()));
+        let key = keys::of_stage(work, map_entries.iter().map(|entry| &entry.keys))?;
+        Ok(StageEntry { folders: self.folders.clone(), key, map_tasks: map_entries.len() as u64 })
+    }
+}
+
+fn list(folder: &Path) -> std::io::Result<Vec<OsString>> {
+    folder.read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
+}
+
+impl Folders {
+    /// Makes the sub-folder of a new job, and removes those that are now too old.
+    fn add_job(path: &Path) -> std::io::Result<Self> {
+        let number = |name: &OsString| name.to_str()?.strip_prefix("job-")?.parse::<u32>().ok();
+        let mut jobs: Vec<u64> = list(path)?.iter().filter_map(number).map(u64::from).collect();
+        jobs.sort_unstable_by_key(|job| Reverse(*job));
+        let folder = |job: u64| path.join(format!("job-{job}"));
+        let current = folder(jobs.first().map_or(1, |last| last + 1));
+        // A job that kept nothing does not count.
+        let mut earlier: Vec<PathBuf> =
+            jobs.into_iter().map(folder).filter(|job| std::fs::remove_dir(job).is_err()).collect();
+        earlier.split_off(earlier.len().min(KEPT_JOBS)).iter().try_for_each(std::fs::remove_dir_all)?;
+        std::fs::create_dir(&current)?;
+        Ok(Self { current, earlier })
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.current.join(key)
+    }
+
+    /// Opens an entry, after moving it to this job's folder.
+    fn open(&self, key: &str) -> Option<FrameReader> {
+        self.earlier.iter().any(|earlier| std::fs::rename(earlier.join(key), self.path(key)).is_ok());
+        FrameReader::open(&self.path(key))
+    }
+}
+
+fn damaged<T>(work: &Work) -> Result<Option<T>> {
+    work.control().events.warn("an entry of the work folder is damaged, and is made again");
+    Ok(None)
+}
+
+/// Fails if what was just made may not be what its key says.
+fn check_worth_keeping(work: &Work) -> Result<()> {
+    work.control().stop.check()?;
+    work.surroundings.files.values().try_for_each(|file| file.0.verify())
+}

@@ -1,0 +1,99 @@
+//! One MapReduce step: roles that were checked to fit, and their types.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use mrhost_base::error::{Error, Result, error};
+use mrhost_base::types::Pair;
+use mrhost_formats::FormatName;
+use mrhost_guests::guest::{Role, RoleKind};
+use mrhost_guests::plugin::{Code, Loader};
+
+/// A plan holds the names of its roles, and a task holds them loaded.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stage<R = Role> {
+    /// Its name in its pipeline, or else its plugin.
+    pub name: String,
+    /// Its main plugin, as the job named it.
+    pub plugin: String,
+    pub mapper: Option<R>,
+    /// A combiner, or a reducer that serves as one.
+    pub combiner: Option<R>,
+    pub partitioner: Option<R>,
+    pub reducer: Option<R>,
+    /// What the mapper emits, and what the stage does.
+    pub shuffled: Pair,
+    pub output: Pair,
+    pub output_format: FormatName,
+    pub reducers: u32,
+    pub total_order: bool,
+    pub parameters: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RoleName {
+    pub code: Code,
+    /// Its stage, if the code is a pipeline.
+    pub stage: Option<String>,
+    pub kind: RoleKind,
+}
+
+impl RoleName {
+    pub fn find(&self, loader: &mut Loader) -> Result<Option<Role>> {
+        Ok(loader.load(&self.code)?.role(self.stage.as_deref(), self.kind).cloned())
+    }
+
+    pub fn load(&self, loader: &mut Loader) -> Result<Role> {
+        self.find(loader)?.ok_or_else(|| error!(Plugin, "{} has no {}", self.code.name(), self.kind.name()))
+    }
+}
+
+impl<R> Stage<R> {
+    pub fn roles(&self) -> impl Iterator<Item = &R> {
+        [&self.mapper, &self.combiner, &self.partitioner, &self.reducer].into_iter().flatten()
+    }
+
+    /// The same stage with something else in the place of each role.
+    pub fn with_roles<T>(&self, mut convert: impl FnMut(&R) -> Result<T>) -> Result<Stage<T>> {
+        let mut role = |role: &Option<R>| role.as_ref().map(&mut convert).transpose();
+        Ok(Stage {
+            name: self.name.clone(),
+            plugin: self.plugin.clone(),
+            mapper: role(&self.mapper)?,
+            combiner: role(&self.combiner)?,
+            partitioner: role(&self.partitioner)?,
+            reducer: role(&self.reducer)?,
+            shuffled: self.shuffled.clone(),
+            output: self.output.clone(),
+            output_format: self.output_format,
+            reducers: self.reducers,
+            total_order: self.total_order,
+            parameters: self.parameters.clone(),
+        })
+    }
+
+    /// What messages call it.
+    pub fn title(&self) -> String {
+        match self.name == self.plugin {
+            true => self.plugin.clone(),
+            false => format!("stage `{}` of {}", self.name, self.plugin),
+        }
+    }
+
+    /// How many bytes before each shuffled key hold its partition.
+    pub fn prefix(&self) -> usize {
+        if self.reducers <= 1 || self.total_order { 0 } else { (self.reducers - 1).ilog2() as usize / 8 + 1 }
+    }
+}
+
+impl Stage {
+    /// Says whose data an error is about, where the host found it malformed only after the shuffle.
+    pub fn blame_malformed(&self, error: Error) -> Error {
+        if !error.is_malformed() {
+            return error;
+        }
+        let authors: Vec<String> = self.mapper.iter().chain(&self.combiner).map(Role::to_string).collect();
+        error.within(format_args!("{} failed", authors.join(" or ")))
+    }
+}

@@ -1,0 +1,231 @@
+//! A map task: some pieces, each through a new mapper, into sorted runs.
+//!
+//! An attempt in which a mapper meets a bad record is thrown away, and the task runs again without that record.
+//! So the result is that of an input which never had it, whatever state the mapper keeps.
+
+use mrhost_wire::Buffer;
+
+use super::collect::{Collector, Tools};
+use super::feed::{Attempt, Feed, Place};
+use super::piece::Piece;
+use super::records::{Findings, Records};
+use super::{Tally, Work};
+use mrhost_base::error::{Error, Result, excerpt};
+use mrhost_formats::input::{Batch, Split};
+use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Role, RoleKind};
+use mrhost_shuffle::Run;
+
+/// A trap costs a mapper its state, and only reading the split again from its start brings back the very same.
+/// After so many attempts that is too slow, and a new instance is given only a context of earlier records.
+const EXACT_ATTEMPTS: usize = 8;
+
+pub struct Mapped {
+    /// Sorted; in a map-only stage, pairs of an output's name and a batch, in order of arrival.
+    pub runs: Vec<Run>,
+    /// In a map-only stage, how many of the runs each piece has made.
+    pub run_counts: Vec<usize>,
+    pub tally: Tally,
+}
+
+/// The memory that one thread uses for task after task.
+#[derive(Default)]
+pub struct MapWorker {
+    tools: Option<Tools>,
+    batch: Batch,
+    bytes: Buffer,
+}
+
+/// How an attempt at a task ends.
+enum Ending {
+    Finished(Box<Mapped>),
+    /// It found bad records, or where to look for one.
+    Spoiled,
+    TimedOut,
+}
+
+/// What follows a mapper's trap.
+enum Recovery {
+    /// A new instance goes on with the piece.
+    NewInstance,
+    /// The rest of the piece waits for the next attempt.
+    NextAttempt,
+}
+
+impl MapWorker {
+    pub fn run(&mut self, work: &Work, pieces: &[Piece]) -> Result<Mapped> {
+        let outcome = self.attempts(work, pieces);
+        if self.tools.as_ref().is_some_and(Tools::has_met_large) {
+            *self = Self::default();
+        }
+        // A file that changed explains whatever else went wrong.
+        pieces.iter().try_for_each(|piece| piece.split.file.source.verify())?;
+        outcome.map_err(|error| work.stage.blame_malformed(error))
+    }
+
+    fn attempts(&mut self, work: &Work, pieces: &[Piece]) -> Result<Mapped> {
+        let mut findings: Vec<Findings> = pieces.iter().map(|_| Findings::default()).collect();
+        let mut work = work.clone();
+        let mut number = 0;
+        let mut mapped = loop {
+            match self.attempt(&work, number, pieces, &mut findings)? {
+                Ending::Finished(mapped) => break *mapped,
+                Ending::Spoiled => number += 1,
+                Ending::TimedOut => work = work.slowed(),
+            }
+        };
+        mapped.tally.note_spills(&mapped.runs);
+        for (piece, findings) in pieces.iter().zip(findings) {
+            findings.report(&piece.split.file, &mut mapped.tally)?;
+        }
+        Ok(mapped)
+    }
+
+    fn attempt(
+        &mut self,
+        work: &Work,
+        number: usize,
+        pieces: &[Piece],
+        findings: &mut [Findings],
+    ) -> Result<Ending> {
+        let control = work.control();
+        let tools = self.tools.get_or_insert_with(|| Tools::new(work));
+        let mut attempt = Attempt {
+            work,
+            collector: Collector::new(work, tools, pieces.first().map_or(0, |piece| seed(&piece.split)))?,
+            folds: number == 0 && work.may_fold(),
+            searches: number >= EXACT_ATTEMPTS,
+            is_spoiled: false,
+        };
+        let mut run_counts = Vec::new();
+        let mut map_all = || {
+            let mut spare = None;
+            let mut runs = Vec::new();
+            for (piece, findings) in pieces.iter().zip(&mut *findings) {
+                attempt.collector.begin_split(seed(&piece.split));
+                let records = Records::new(piece, control, &mut self.batch, findings)?;
+                let mut feed = Feed::new(&mut attempt, records, &mut self.bytes);
+                match &work.stage.mapper {
+                    Some(mapper) => map_piece(mapper, piece, &mut feed, &mut spare)?,
+                    None => feed.pass_on()?,
+                }
+                drop(feed);
+                if work.stage.reducers == 0 {
+                    let own = attempt.collector.take_runs()?;
+                    run_counts.push(own.len());
+                    runs.extend(own);
+                }
+            }
+            if attempt.is_spoiled {
+                return Ok(None);
+            }
+            runs.extend(attempt.collector.finish()?);
+            Ok::<_, Error>(Some(runs))
+        };
+        let runs = map_all();
+        let mut tally = attempt.collector.into_tally();
+        let ending = match runs {
+            Ok(Some(runs)) => return Ok(Ending::Finished(Box::new(Mapped { runs, run_counts, tally }))),
+            Ok(None) => Ending::Spoiled,
+            Err(error) if error.is_timeout() && !work.is_slow() => Ending::TimedOut,
+            Err(error) => {
+                tally.flush_log(control);
+                return Err(error);
+            }
+        };
+        control.quotas.refund(tally.consumed, tally.emitted);
+        Ok(ending)
+    }
+}
+
+/// Stands for a split in all that is drawn at random.
+fn seed(split: &Split) -> u64 {
+    let hash = blake3::Hasher::new()
+        .update(split.file.source.name.as_bytes())
+        .update(&split.start().to_le_bytes())
+        .finalize();
+    hash.as_bytes()[..8].iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte))
+}
+
+/// `spare` is the instance that mapped the piece before, if its mapper is reusable. A task's pieces are of one input.
+fn map_piece<'w>(
+    mapper: &'w Role,
+    piece: &Piece,
+    feed: &mut Feed,
+    spare: &mut Option<Guest<'w>>,
+) -> Result<()> {
+    let work = feed.attempt.work;
+    let input = &mapper.description.inputs[piece.mapper];
+    let mut assignment = Assignment::new(RoleKind::Mapper, seed(&piece.split))
+        .with("input", &input.name)
+        .with("read", piece.mapper)
+        .with("file", &piece.split.file.source.name)
+        .with("file-number", piece.file_number)
+        .with("split", piece.number);
+    if feed.attempt.folds {
+        assignment = assignment.with("fold", true);
+    }
+    loop {
+        let mut guest = match spare.take() {
+            Some(guest) => guest.reassigned(assignment.clone()),
+            None => Guest::start(mapper, &work.surroundings, assignment.clone())?,
+        };
+        let outcome = guest.call(Call::Run, feed);
+        feed.attempt.collector.tally.note(RoleKind::Mapper, guest.take_notes(), work.control())?;
+        let Err(Fault { error, blame }) = outcome else {
+            *spare = input.reusable.then_some(guest);
+            return Ok(());
+        };
+        match blame {
+            Blame::Trap => {}
+            Blame::Elsewhere => return Err(error),
+            Blame::Timeout | Blame::Rule => return Err(locate(error, feed, &piece.split)),
+        }
+        match recover(error, feed, &piece.split, input.stateless || input.reusable)? {
+            Recovery::NewInstance => feed.restart(),
+            Recovery::NextAttempt => return Ok(()),
+        }
+    }
+}
+
+/// Finds the record to blame for a trap, or fails if there is none. An `independent` mapper carries nothing from
+/// one record to the next.
+fn recover(error: Error, feed: &mut Feed, split: &Split, independent: bool) -> Result<Recovery> {
+    let has_met_bad = std::mem::replace(&mut feed.attempt.is_spoiled, true);
+    let goes_on = independent || feed.attempt.searches;
+    let go_on = if goes_on { Recovery::NewInstance } else { Recovery::NextAttempt };
+    match feed.place.clone() {
+        // The combiner inside a folding mapper may be what failed.
+        Place::Entries(entries) if entries.len() > 1 || feed.attempt.folds => {
+            feed.records.findings.singly_from = Some(feed.offset(entries.start));
+            Ok(Recovery::NextAttempt)
+        }
+        // What it kept of a rejected record may be the cause, so see whether it happens without.
+        Place::Entries(_) if feed.has_rejected && !independent => Ok(go_on),
+        Place::Entries(entries) => {
+            feed.records.skip(feed.offset(entries.start), error)?;
+            Ok(go_on)
+        }
+        Place::Context if feed.context.shorten() => Ok(Recovery::NewInstance),
+        Place::End if has_met_bad || feed.attempt.folds => Ok(Recovery::NextAttempt),
+        _ => Err(locate(error, feed, split)),
+    }
+}
+
+/// Adds to an error where in the split the mapper was.
+fn locate(error: Error, feed: &Feed, split: &Split) -> Error {
+    let file = &split.file;
+    let entries = match &feed.place {
+        Place::Entries(entries) => entries,
+        Place::End => {
+            return error.note(format_args!("after the last record of a split of {}", file.source.name));
+        }
+        _ => return error.note(format_args!("before the first record of a split of {}", file.source.name)),
+    };
+    let offset = feed.offset(entries.start);
+    let place = file.place(offset);
+    let record = excerpt(feed.records.batch.original(offset, &file.input.of));
+    match entries.len() {
+        1 => error.note(format_args!("at {place}: {record}")),
+        count => error.note(format_args!("at one of the {count} records from {place} on: {record}")),
+    }
+}

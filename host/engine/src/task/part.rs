@@ -1,0 +1,228 @@
+//! Writes the files of one task: its part, and its share of each named output and partition.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use mrhost_wire::Buffer;
+use mrhost_wire::batch::{each_pair, put_pair};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::{Mapped, Piece, Tally, Work};
+use crate::dataset::{Home, Part, PartId, Phase};
+use mrhost_base::control::Control;
+use mrhost_base::error::Result;
+use mrhost_base::parallel::Chunks;
+use mrhost_formats::output::{Layout, Renderer, Router, Writer};
+use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
+
+#[derive(Clone, Copy)]
+pub enum Destination<'d, 'w> {
+    Files(&'d Layout, &'d Home),
+    /// One stream for all parts, which must be written in order.
+    Stream(&'d Layout, &'d Mutex<Writer<'w>>),
+}
+
+/// The outcome of a task that writes files.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Written {
+    pub parts: Vec<Part>,
+    pub tally: Tally,
+}
+
+impl<'d> Destination<'d, '_> {
+    pub fn layout(self) -> &'d Layout {
+        let (Self::Files(layout, _) | Self::Stream(layout, _)) = self;
+        layout
+    }
+
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::Stream(..))
+    }
+
+    /// Writes what `produce` renders as the files of one task.
+    pub fn write(
+        self,
+        work: &Work,
+        phase: Phase,
+        task: usize,
+        produce: impl FnOnce(&mut Chunks) -> Result<()>,
+    ) -> Result<Vec<Part>> {
+        match self {
+            Self::Files(layout, home) => {
+                let files = TaskFiles {
+                    control: work.control(),
+                    store: &work.store,
+                    room: work.budget.task / 4,
+                    layout,
+                    home,
+                    main: PartId { output: String::new(), phase, task },
+                    has_old_names: work.old_part_names,
+                    is_lazy: work.lazy_output,
+                };
+                files.write(produce)
+            }
+            Self::Stream(_, writer) => {
+                produce(&mut |_, chunk| writer.lock().write(chunk)).map(|()| Vec::new())
+            }
+        }
+    }
+}
+
+pub struct TaskFiles<'t> {
+    pub control: &'t Control,
+    pub store: &'t Arc<Store>,
+    /// The memory for sorting.
+    pub room: usize,
+    pub layout: &'t Layout,
+    pub home: &'t Home,
+    /// The part that takes what has no name.
+    pub main: PartId,
+    pub has_old_names: bool,
+    /// Whether a part with no records is left out.
+    pub is_lazy: bool,
+}
+
+impl TaskFiles<'_> {
+    /// Named outputs and partitions are sorted by name and written one after the other, so any number need only one
+    /// open file.
+    pub fn write(&self, produce: impl FnOnce(&mut Chunks) -> Result<()>) -> Result<Vec<Part>> {
+        let mut named = Sorter::new(self.store.clone(), self.room, true);
+        let mut names = HashSet::new();
+        let mut pair = Buffer::new();
+        let mut keep = |name: &str, chunk: &[u8]| {
+            if !names.contains(name) {
+                self.control.quotas.add_output_file()?;
+                names.insert(name.to_owned());
+            }
+            pair.clear();
+            put_pair(&mut pair, name.as_bytes(), chunk);
+            named.add(&pair).map(drop)
+        };
+        let mut parts = Vec::new();
+        if self.layout.is_partitioned() {
+            produce(&mut keep)?;
+        } else {
+            let mut is_wanted = !self.is_lazy && !self.layout.learns_columns();
+            let main = self.write_part(&self.main.output, |writer| {
+                produce(&mut |name, chunk| {
+                    if !name.is_empty() {
+                        return keep(name, chunk);
+                    }
+                    is_wanted |= !chunk.is_empty();
+                    writer.write(chunk)
+                })
+            })?;
+            parts.extend(is_wanted.then_some(main));
+        }
+        let (runs, _) = reduce_fan_in(named.finish()?, self.store, (1, self.room), self.control)?;
+        parts.extend(self.write_named(&runs)?);
+        Ok(parts)
+    }
+
+    /// `runs` hold pairs of an output's name and rendered bytes.
+    fn write_named(&self, runs: &[Run]) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        let mut merge = Merge::new(runs);
+        merge.enter(&KeyRange::default())?;
+        while let Some(name) = merge.peek().map(|(name, _)| name.to_vec()) {
+            self.control.stop.check()?;
+            parts.push(self.write_part(&String::from_utf8_lossy(&name), |writer| {
+                while let Some((_, chunk)) = merge.peek().filter(|(next, _)| *next == name) {
+                    writer.write(chunk)?;
+                    merge.pop()?;
+                }
+                Ok(())
+            })?);
+        }
+        Ok(parts)
+    }
+
+    fn write_part(&self, output: &str, content: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Part> {
+        let id = PartId { output: output.into(), ..self.main.clone() };
+        let name = id.file_name(self.layout, self.has_old_names);
+        let file = self.home.write_as(self.layout, &name, |writer| {
+            writer.reserve_from(self.store.pool());
+            content(writer)
+        })?;
+        Ok(Part { id, file })
+    }
+}
+
+/// Renders what the last role of a stage emits.
+pub struct Emitted<'e, 's> {
+    main: Renderer<'e>,
+    named: Renderer<'e>,
+    /// Takes the place of both where the output is partitioned.
+    router: Option<Box<Router<'e>>>,
+    sink: &'e mut Chunks<'s>,
+}
+
+impl<'e, 's> Emitted<'e, 's> {
+    pub fn new(control: &'e Control, layout: &'e Layout, sink: &'e mut Chunks<'s>) -> Self {
+        Self {
+            main: Renderer::new(layout, control),
+            named: Renderer::new(layout, control),
+            router: Router::new(layout, control).map(Box::new),
+            sink,
+        }
+    }
+
+    #[inline(always)]
+    pub fn pair(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        if let Some(router) = &mut self.router {
+            return router.pair("", key, value, self.sink);
+        }
+        self.main.pair(key, value, &mut |chunk| (self.sink)("", chunk))
+    }
+
+    pub fn batch(&mut self, name: &str, pairs: &[u8]) -> Result<()> {
+        if let Some(router) = &mut self.router {
+            return router.batch(name, pairs, self.sink);
+        }
+        let sink = &mut |chunk: &[u8]| (self.sink)(name, chunk);
+        if name.is_empty() {
+            self.main.batch(pairs, sink)
+        } else {
+            self.named.batch(pairs, sink).and_then(|()| self.named.flush(sink))
+        }
+    }
+
+    /// Returns the number of pairs.
+    pub fn finish(mut self) -> Result<u64> {
+        if let Some(router) = &mut self.router {
+            return router.flush(self.sink).map(|()| router.records());
+        }
+        self.main.flush(&mut |chunk| (self.sink)("", chunk))?;
+        Ok(self.main.records + self.named.records)
+    }
+}
+
+/// Writes the output of a task of a map-only stage: a part for each of its pieces.
+pub fn write_mapped(
+    work: &Work,
+    destination: Destination,
+    pieces: &[Piece],
+    mapped: &Mapped,
+) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for (piece, count) in pieces.iter().zip(&mapped.run_counts) {
+        parts.extend(write_piece(work, destination, piece.part, &mapped.runs[start..start + count])?);
+        start += count;
+    }
+    Ok(parts)
+}
+
+fn write_piece(work: &Work, destination: Destination, number: usize, runs: &[Run]) -> Result<Vec<Part>> {
+    let files = destination.write(work, Phase::Map, number, |sink| {
+        let mut emitted = Emitted::new(work.control(), destination.layout(), sink);
+        for run in runs {
+            run.each_batch(|kept| {
+                each_pair(kept, |name, pairs| emitted.batch(&String::from_utf8_lossy(name), pairs))
+            })?;
+        }
+        emitted.finish().map(drop)
+    });
+    files.map_err(|error| work.stage.blame_malformed(error))
+}

@@ -1,0 +1,209 @@
+//! Reads a JSON object into a struct, by the names of its fields.
+//!
+//! A member with exactly a field's name is read as it comes. One whose name is only alike is read at the end, unless
+//! an exact one has come too, as with `_id` and `id`. Of equals the last counts.
+
+use std::ops::Range;
+
+use mrhost_wire::Buffer;
+
+use super::cursor::{Cursor, member_names};
+use super::node::Node;
+use super::roles::{Role, Roles};
+use crate::input::InputOptions;
+use crate::input::columns;
+use mrhost_base::types::{Field, RestBuilder, Type};
+
+pub struct Object<'t> {
+    fields: &'t [Field],
+    options: Option<&'t InputOptions>,
+    roles: Roles<'t>,
+    /// For each field: none until an object is read, and then whether any has had it.
+    seen: Vec<Option<bool>>,
+    /// For each field, what the present object has for it.
+    slots: Vec<Slot>,
+    /// The values that were read out of order.
+    unordered: Buffer,
+    /// If a field takes the rest.
+    others: Option<Others>,
+}
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Absent,
+    /// The member whose value is at `place` has been encoded, from `start` to `end` of the struct's output.
+    Read {
+        place: usize,
+        start: usize,
+        end: usize,
+    },
+    Unread {
+        place: usize,
+        is_exact: bool,
+    },
+}
+
+/// All members of the present object.
+#[derive(Default)]
+struct Others {
+    names: String,
+    members: Vec<Member>,
+    builder: RestBuilder,
+}
+
+struct Member {
+    name: Range<usize>,
+    value: Range<usize>,
+    is_wanted: bool,
+}
+
+/// Whether a field that records can do without was in any of them.
+pub struct Sighting {
+    pub path: String,
+    /// None if no record had the struct that the field is in.
+    pub seen: Option<bool>,
+}
+
+impl<'t> Object<'t> {
+    pub fn new(fields: &'t [Field], options: Option<&'t InputOptions>) -> Self {
+        Self {
+            fields,
+            options,
+            roles: Roles::new(fields, options),
+            seen: vec![None; fields.len()],
+            slots: vec![Slot::Absent; fields.len()],
+            unordered: Buffer::new(),
+            others: fields.iter().any(|field| field.of == Type::Rest).then(Others::default),
+        }
+    }
+
+    /// Appends the value encoding of the object at `json`. `nodes` read the fields.
+    pub fn read(&mut self, nodes: &mut [Node], json: &mut Cursor, out: &mut Buffer) -> Result<(), String> {
+        let object = json.place();
+        let base = out.len();
+        self.slots.fill(Slot::Absent);
+        if let Some(others) = &mut self.others {
+            others.names.clear();
+            others.members.clear();
+        }
+        // How many fields have been read, if they came in order.
+        let mut in_order = Some(0);
+        let mut position = 0;
+        let mut key = json.first_key()?;
+        while let Some(name) = key {
+            let role = self.roles.of(name, position);
+            let sharers = if let Role::Shared = role { self.roles.sharers(name) } else { Vec::new() };
+            let name = self.others.as_mut().map(|others| others.keep_name(name));
+            let kind = json.peek()?;
+            let place = json.place();
+            if let Role::Exact(index) = role {
+                let start = out.len() - base;
+                self.seen[index] = Some(true);
+                nodes[index].read_field(&self.fields[index], json, kind, out)?;
+                self.slots[index] = Slot::Read { place, start, end: out.len() - base };
+                in_order = (in_order == Some(index)).then_some(index + 1);
+            } else {
+                json.skip(kind)?;
+                match role {
+                    Role::Alike(index) => self.note(index, place, false),
+                    Role::Shared => {
+                        sharers.iter().for_each(|&(index, is_exact)| self.note(index, place, is_exact))
+                    }
+                    _ => {}
+                }
+            }
+            if let Some((others, name)) = self.others.as_mut().zip(name) {
+                let is_wanted = !matches!(role, Role::Unwanted);
+                others.members.push(Member { name, value: place..json.place(), is_wanted });
+            }
+            position += 1;
+            key = json.next_key()?;
+        }
+        if in_order.is_none() {
+            self.unordered.clear();
+            self.unordered.put(&out[base..]);
+            out.truncate(base);
+        }
+        for (index, node) in nodes.iter_mut().enumerate().skip(in_order.unwrap_or(0)) {
+            self.write_field(index, node, json.text, object, out)?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, index: usize, place: usize, is_exact: bool) {
+        self.seen[index] = Some(true);
+        if is_exact || matches!(self.slots[index], Slot::Absent | Slot::Unread { is_exact: false, .. }) {
+            self.slots[index] = Slot::Unread { place, is_exact };
+        }
+    }
+
+    #[inline(always)]
+    fn write_field(
+        &mut self,
+        index: usize,
+        node: &mut Node,
+        text: &[u8],
+        object: usize,
+        out: &mut Buffer,
+    ) -> Result<(), String> {
+        let field = &self.fields[index];
+        match self.slots[index] {
+            Slot::Read { start, end, .. } => out.put(&self.unordered[start..end]),
+            Slot::Unread { place, .. } => {
+                let mut json = Cursor::new(text, place);
+                let kind = json.peek()?;
+                node.read_field(field, &mut json, kind, out)?;
+            }
+            Slot::Absent if matches!(field.of, Type::Rest) => self.write_rest(text, out),
+            Slot::Absent => {
+                self.seen[index].get_or_insert(false);
+                out.put(field.when_missing().ok_or_else(|| self.lacks(index, text, object))?);
+            }
+        }
+        Ok(())
+    }
+
+    fn write_rest(&mut self, text: &[u8], out: &mut Buffer) {
+        let Some(Others { names, members, builder }) = &mut self.others else { return };
+        for member in members {
+            let has_it = |slot: &Slot| match *slot {
+                Slot::Read { place, .. } | Slot::Unread { place, .. } => place == member.value.start,
+                Slot::Absent => false,
+            };
+            match member.is_wanted.then(|| self.slots.iter().position(has_it)).flatten() {
+                Some(index) => builder.declared(&self.fields[index].name),
+                None => builder.json(&names[member.name.clone()], &text[member.value.clone()]),
+            }
+        }
+        builder.finish(out);
+    }
+
+    #[cold]
+    fn lacks(&self, index: usize, text: &[u8], object: usize) -> String {
+        let there = columns::listed(&member_names(text, object));
+        let lack = format!("the field `{}` is missing (there are: {there})", self.roles.name_of(index));
+        match self.options {
+            Some(_) => format!("{lack}; --column FIELD=NAME reads it from another"),
+            None => lack,
+        }
+    }
+
+    pub fn sightings(&self, prefix: &str, all: &mut Vec<Sighting>) {
+        for (index, field) in self.fields.iter().enumerate() {
+            let is_expected = self.options.is_none_or(|options| columns::wants_column(field, options));
+            if is_expected && field.when_missing().is_some() && !matches!(field.of, Type::Rest | Type::Unit) {
+                all.push(Sighting {
+                    path: format!("{prefix}{}", self.roles.name_of(index)),
+                    seen: self.seen[index],
+                });
+            }
+        }
+    }
+}
+
+impl Others {
+    fn keep_name(&mut self, name: &str) -> Range<usize> {
+        self.names.push_str(name);
+        self.names.len() - name.len()..self.names.len()
+    }
+}

@@ -1,0 +1,15 @@
+//! What the readers and the writers of files have in common: names, codecs and two container formats.
+
+mod codec;
+mod decompress;
+mod hadoop_blocks;
+pub mod input;
+pub mod magic;
+mod name;
+pub mod output;
+pub mod records;
+pub mod sequence;
+pub mod view;
+
+pub use codec::{Codec, Compressor, WRITTEN_CODECS};
+pub use name::{Format, FormatName};

@@ -1,0 +1,7 @@
+//! Runs the code of an mrhost job: WebAssembly, Python and Streaming commands.
+
+pub mod guest;
+pub mod plugin;
+pub mod python;
+pub mod sandbox;
+pub mod streaming;

@@ -1,0 +1,94 @@
+//! Loads a Python script or project.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::describe::Loaded;
+use super::loader::Loader;
+use crate::python::{self, SDK, Script, Sources, Surveyed};
+use crate::sandbox::{CONTRACT, Component};
+use mrhost_base::control::Event;
+use mrhost_base::error::{ErrorKind, OrError, Result};
+
+/// What a job calls the runtime among its files.
+const RUNTIME: &str = "mrhost:python";
+
+/// What a job calls the packed sources of a script among its files.
+fn bundle_name(script: &Path) -> PathBuf {
+    format!("mrhost:sources:{}", script.display()).into()
+}
+
+/// The component that runs Python in the sandbox.
+pub struct PythonRuntime {
+    pub component: Component,
+    /// Its name among the files of the job.
+    pub file: PathBuf,
+    pub digest: blake3::Hash,
+}
+
+impl Loader {
+    pub(super) fn is_script(&self, path: &Path) -> bool {
+        self.moved.contains_key(&bundle_name(path)) || Script::is_named_by(self.locate(path))
+    }
+
+    pub(super) fn script(&mut self, path: &Path) -> Result<Loaded> {
+        let sources = self.sources(path)?;
+        let mut digest = sources.digest();
+        let mut files = vec![bundle_name(path)];
+        let surveyed = if self.unsandboxed {
+            digest.update(python::fingerprint(SDK).as_bytes());
+            digest.update(python::interpreter().as_os_str().as_encoded_bytes());
+            self.start_workers(path, &sources)
+        } else {
+            let runtime = self.python_runtime()?;
+            digest.update(runtime.digest.as_bytes());
+            files.push(runtime.file.clone());
+            python::in_sandbox(&runtime.component, &sources, &self.control)
+        };
+        let Surveyed { program, exports } =
+            surveyed.map_err(|error| error.within(format_args!("cannot load {}", path.display())))?;
+        if self.is_shipping {
+            let bundle = sources.bundle()?.into_temp_path();
+            self.moved.insert(bundle_name(path), bundle.to_path_buf());
+            self.bundles.push(bundle);
+        }
+        let contract = CONTRACT.to_string();
+        Ok(Loaded { program, exports, digest: digest.finalize(), imports: Vec::new(), contract, files })
+    }
+
+    fn sources(&self, path: &Path) -> Result<Sources> {
+        let most = self.control.limits.max_plugin_size;
+        match self.moved.get(&bundle_name(path)) {
+            Some(bundle) => Sources::from_bundle(bundle),
+            None if self.unsandboxed => Sources::of_project(&Script::find(path)?, most),
+            None => Sources::with_packages(&Script::find(path)?, most),
+        }
+    }
+
+    fn start_workers(&self, path: &Path, sources: &Sources) -> Result<Surveyed> {
+        if !self.moved.contains_key(&bundle_name(path)) {
+            return python::in_workers(Script::find(path)?, None, &self.control);
+        }
+        let scratch = tempfile::tempdir().or_error(ErrorKind::System, || "cannot make a temporary folder")?;
+        python::in_workers(sources.unpack(scratch.path())?, Some(scratch), &self.control)
+    }
+
+    /// The runtime that was shipped to this machine, or else that of the user's cache.
+    pub fn python_runtime(&mut self) -> Result<Arc<PythonRuntime>> {
+        if let Some(known) = &self.runtime {
+            return Ok(known.clone());
+        }
+        let file = PathBuf::from(RUNTIME);
+        if !self.moved.contains_key(&file) {
+            self.moved.insert(file.clone(), python::runtime(&self.control)?);
+        }
+        let path = self.locate(&file);
+        let bytes =
+            std::fs::read(path).or_error(ErrorKind::System, || format!("cannot read {}", path.display()))?;
+        self.control.events.tell(Event::Phase("compiling the Python runtime", None));
+        let component = Component::compile(&bytes)
+            .map_err(|error| error.within(path.display()).note("remove that file, and it is built again"))?;
+        let runtime = PythonRuntime { component, file, digest: blake3::hash(&bytes) };
+        Ok(self.runtime.insert(Arc::new(runtime)).clone())
+    }
+}
