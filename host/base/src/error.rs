@@ -4,8 +4,6 @@ use std::fmt::{Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-#[doc(hidden)]
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault an [`Error`] is.
@@ -69,7 +67,6 @@ macro_rules! fail {
     };
 }
 
-#[doc(hidden)]
 pub use {error, fail};
 
 impl Error {
@@ -91,38 +88,32 @@ impl Error {
     }
 
     #[doc(hidden)]
-
     pub fn broken_pipe() -> Self {
         error!(Cancelled, "the output is cut short, because its reader closed it")
             .with_origin(Origin::BrokenPipe)
     }
 
     #[doc(hidden)]
-
     pub fn timeout(after: std::time::Duration) -> Self {
         error!(Limit, "it made no progress for {after:?}; --timeout raises that").with_origin(Origin::Timeout)
     }
 
     #[doc(hidden)]
-
     pub fn is_given_up(&self) -> bool {
         self.0.origin == Origin::GivenUp
     }
 
     #[doc(hidden)]
-
     pub fn is_broken_pipe(&self) -> bool {
         self.0.origin == Origin::BrokenPipe
     }
 
     #[doc(hidden)]
-
     pub fn is_timeout(&self) -> bool {
         self.0.origin == Origin::Timeout
     }
 
     #[doc(hidden)]
-
     pub fn is_malformed(&self) -> bool {
         self.0.origin == Origin::Malformed
     }

@@ -66,7 +66,7 @@ impl Console {
             Event::Warning(warning) => self.line(&format!("{} {warning}", self.painted("33", "warning:"))),
             Event::Debugging => self.clear(),
             Event::Detail(detail) if self.verbose => self.line(&printable(detail)),
-            Event::Detail(_) | Event::Stage { is_only: true, .. } => {}
+            Event::Stage { is_only: true, .. } => {}
             Event::Stage { name, round: 1, .. } => *self.stage.lock() = format!("{name}: "),
             Event::Stage { name, round, .. } => *self.stage.lock() = format!("{name}, round {round}: "),
             Event::Phase(name, size) => {
@@ -85,6 +85,7 @@ impl Console {
                     .with_message(printable(&title));
                 self.set_phase(Some(Phase { bar, shown: Instant::now() }));
             }
+            _ => {}
         }
     }
 

@@ -1,1 +1,1 @@
-../../../python-sdk/examples/wordcount-py/job.py
+../../../guest-sdk/python/examples/wordcount-py/job.py

@@ -1,1 +1,1 @@
-../../../python-sdk/examples/wordcount-py/test_job.py
+../../../guest-sdk/python/examples/wordcount-py/test_job.py

@@ -39,6 +39,13 @@ pub enum Event<'a> {
     Detail(&'a str),
 }
 
+impl<'a> Event<'a> {
+    #[doc(hidden)]
+    pub fn stage(name: &'a str, round: u32, is_only: bool) -> Self {
+        Self::Stage { name, round, is_only }
+    }
+}
+
 pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// Passes events on, and keeps the log and the warnings for the report. Clones share them.

@@ -94,7 +94,6 @@ impl Report {
     }
 
     #[doc(hidden)]
-
     pub fn new() -> Self {
         Self {
             version: 1,
@@ -113,7 +112,6 @@ impl Report {
     }
 
     #[doc(hidden)]
-
     pub fn note_inputs<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
         let size = |found: &Found| match found {
             Found::File(source) if !source.is_imagined() => Some(source.size),
@@ -123,7 +121,6 @@ impl Report {
     }
 
     #[doc(hidden)]
-
     pub fn add(&mut self, stage: StageReport) {
         self.counters.add(&stage.counters);
         for (name, amount) in &stage.plugin_counters {
@@ -134,7 +131,6 @@ impl Report {
     }
 
     #[doc(hidden)]
-
     pub fn finish(&mut self, error: Option<Error>, control: &Control) {
         self.succeeded = error.is_none();
         self.error = error;
@@ -164,7 +160,6 @@ impl Report {
     }
 
     #[doc(hidden)]
-
     pub fn save(&self, path: &Path) -> Result<()> {
         let content = if is_html(path) == Some(true) { html::page(self) } else { self.to_json() };
         std::fs::write(path, content)

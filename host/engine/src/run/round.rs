@@ -19,7 +19,7 @@ impl<'w> Walker<'w, '_> {
         let control = &loaded.control;
         let stage = loaded.stage(node)?;
         let is_only = loaded.plan.nodes.len() == 1 && loaded.plan.loops.is_empty();
-        control.events.tell(Event::Stage { name: &stage.name, round: number, is_only });
+        control.events.tell(Event::stage(&stage.name, number, is_only));
         control.quotas.begin_stage();
         let started = control.stop.elapsed();
 

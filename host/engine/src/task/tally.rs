@@ -27,7 +27,6 @@ macro_rules! counters {
             }
 
             #[doc(hidden)]
-
             pub fn named(&self) -> Vec<(String, u64)> {
                 vec![$((stringify!($name).to_uppercase(), self.$name)),*]
             }

@@ -1,7 +1,7 @@
 //! The flags that say how an input is read.
 
-use clap::builder::PossibleValue;
-use clap::{ArgAction::Append, Args, ValueEnum};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction::Append, Args};
 use encoding_rs::Encoding;
 
 use super::escapes::unescape;
@@ -68,7 +68,7 @@ pub struct InputFlags {
     null: Vec<String>,
 
     /// How to read a date such as 01/02/2024
-    #[arg(long, value_name = "ORDER", ignore_case = true)]
+    #[arg(long, value_name = "ORDER", ignore_case = true, value_parser = date_order())]
     date_order: Vec<DateOrder>,
 
     /// How to read timestamps and dates: a strftime pattern, epoch-seconds, epoch-millis or epoch-micros
@@ -76,7 +76,7 @@ pub struct InputFlags {
     time_format: Vec<TimeFormat>,
 
     /// How to read a number such as 1,234
-    #[arg(long, value_name = "MARK", ignore_case = true)]
+    #[arg(long, value_name = "MARK", ignore_case = true, value_parser = decimal_mark())]
     decimal_mark: Vec<DecimalMark>,
 }
 
@@ -102,31 +102,20 @@ impl InputFlags {
     }
 }
 
-impl ValueEnum for DateOrder {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Dmy, Self::Mdy, Self::Ymd]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(match self {
-            Self::Dmy => "dmy",
-            Self::Mdy => "mdy",
-            Self::Ymd => "ymd",
-        }))
-    }
+fn date_order() -> impl TypedValueParser<Value = DateOrder> {
+    PossibleValuesParser::new(["dmy", "mdy", "ymd"]).map(|order| match &*order.to_lowercase() {
+        "dmy" => DateOrder::Dmy,
+        "mdy" => DateOrder::Mdy,
+        _ => DateOrder::Ymd,
+    })
 }
 
-impl ValueEnum for DecimalMark {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Point, Self::Comma]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Point => PossibleValue::new("point").alias("."),
-            Self::Comma => PossibleValue::new("comma").alias(","),
-        })
-    }
+fn decimal_mark() -> impl TypedValueParser<Value = DecimalMark> {
+    let marks = [PossibleValue::new("point").alias("."), PossibleValue::new("comma").alias(",")];
+    PossibleValuesParser::new(marks).map(|mark| match &*mark.to_lowercase() {
+        "point" | "." => DecimalMark::Point,
+        _ => DecimalMark::Comma,
+    })
 }
 
 fn record_delimiter(text: &str) -> Result<Delimiter, String> {
