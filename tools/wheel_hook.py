@@ -1,6 +1,7 @@
 """Builds the `mrhost` command and puts it in the wheel. Hatchling runs this."""
 
 import os
+import re
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -16,6 +17,14 @@ class CargoHook(BuildHookInterface[Any]):
         subprocess.run(
             ["cargo", "build", "--locked", "--release", "--bins", "--examples"], cwd=self.root, check=True
         )
-        build_data["shared_scripts"] = {str(target / "release/mrhost"): "mrhost"}
+        command = target / "release/mrhost"
+        build_data["shared_scripts"] = {str(command): "mrhost"}
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data["tag"] = f"py3-none-{platform_tag(command.read_bytes())}"
+
+
+def platform_tag(binary: bytes) -> str:
+    """The tag of PEP 600 for the newest glibc whose symbols the binary needs, so pip refuses an older."""
+    platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
+    needed = [(int(major), int(minor)) for major, minor in re.findall(rb"\0GLIBC_(\d+)\.(\d+)", binary)]
+    return platform.replace("linux", "manylinux_{}_{}".format(*max(needed))) if needed else platform
