@@ -27,12 +27,12 @@ from ._task import (
 )
 
 if TYPE_CHECKING:
-    from ._client import JobError, Result, run
+    from ._client import JobError, JobWarning, Result, run
 else:
 
     def __getattr__(name: str) -> Any:
         # Jobs import this package too, and should not wait for what only starts them.
-        if name not in ("JobError", "Result", "run"):
+        if name not in ("JobError", "JobWarning", "Result", "run"):
             raise AttributeError(f"module 'mrhost' has no attribute {name!r}")
         from . import _client
 
@@ -55,6 +55,7 @@ __all__ = [
     "Descending",
     "Input",
     "JobError",
+    "JobWarning",
     "Pairs",
     "Pipeline",
     "Rest",

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import warnings
 import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -35,6 +36,10 @@ class JobError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class JobWarning(UserWarning):
+    """What the `mrhost` command would print as a warning."""
 
 
 class Result:
@@ -92,6 +97,8 @@ def run(job: str | os.PathLike[str], /, *inputs: Any, **flags: Any) -> Result:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
     weakref.finalize(result, shutil.rmtree, scratch, ignore_errors=True)
+    for warning in result.report["warnings"]:
+        warnings.warn(warning, JobWarning, stacklevel=2)
     return result
 
 

@@ -15,7 +15,7 @@ from . import _exports
 from ._errors import explain
 from ._host import ComponentHost
 from ._instance import Instance
-from ._job import Job
+from ._job import Job, widen_decimals
 from ._role import KINDS
 
 # Where componentize-py mounts the second folder of its path, which `mrhost build` makes the project.
@@ -43,6 +43,7 @@ def _load() -> Job:
     sys.dont_write_bytecode = True
     for name in _LATE_IMPORTS.split():
         importlib.import_module(name)
+    widen_decimals()
     try:
         job = Job(vars(__import__("job")).values())
         needed = job.exports()

@@ -1,5 +1,6 @@
 """The types that are made of others."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import call
@@ -70,6 +71,8 @@ class Map(List):
 
     def items(self, item: Any) -> Sequence[Any]:
         expect(item, dict, "dict")
+        if isinstance(item, OrderedDict):
+            raise TypeError("an OrderedDict would arrive in the order of its keys; emit a list of its items")
         return sorted(item.items(), key=lambda entry: self.keys.key(entry[0]))
 
     def shape(self) -> object:

@@ -1,5 +1,6 @@
 """What a module declares: the roles of one stage, or a pipeline."""
 
+import decimal
 import importlib.util
 import random
 import sys
@@ -11,6 +12,7 @@ from ._describe import describe
 from ._graph import Graph
 from ._host import Host
 from ._pipeline import graph_of, is_pipeline
+from ._scalars import DECIMAL_DIGITS
 from ._stage import Stage
 
 loading: list[Path] = []
@@ -45,6 +47,11 @@ class Job:
         return next(stage for stage in self.stages.values() if kind in stage.roles)
 
 
+def widen_decimals() -> None:
+    """Python rounds each result to 28 digits. This comes before a job's top level, which may choose again."""
+    decimal.DefaultContext.prec = decimal.getcontext().prec = DECIMAL_DIGITS
+
+
 def load_script(host: Host) -> Job:
     """Runs the script's top level. Unless that draws or seeds random numbers, the host seeds them."""
     script = Path(host.property("script") or "job.py")
@@ -54,6 +61,7 @@ def load_script(host: Host) -> Job:
     if spec is None or spec.loader is None:
         raise ImportError(f"{script.name} is not a Python script")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    widen_decimals()
     # Every instance runs the top level, and all must come to the same state.
     random.seed(0)
     untouched = random.getstate()

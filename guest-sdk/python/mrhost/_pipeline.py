@@ -58,9 +58,12 @@ class Input:
 
     def map(self, mapper: Function, /, **sides: Dataset | Counter) -> Pairs:
         """Begins a stage. Each of `sides` is given to the mapper's keyword argument of that name."""
-        role = _role("mapper", mapper, sides)
+        role = _role("mapper", mapper, sides, self._emitted())
         self._check_reader(role)
         return Pairs(self._job, [_Read(self._source, role)])
+
+    def _emitted(self) -> list[Any]:
+        return []
 
     def _check_reader(self, mapper: Role) -> None:
         """The host parses an input as its mapper asks."""
@@ -125,6 +128,9 @@ class Dataset(Input):
         if "stage" not in self._source:
             raise TypeError(f"a stage has {wanted}, but this is the dataset of a loop")
         return str(self._source["stage"])
+
+    def _emitted(self) -> list[Any]:
+        return self._hints
 
     def _check_reader(self, mapper: Role) -> None:
         record, pair = mapper.signature.takes[0], list(map(codec_of, self._hints))
@@ -214,7 +220,7 @@ class Pairs:
         return self._end()
 
     def _with(self, kind: str, target: Function, sides: dict[str, Dataset | Counter]) -> Pairs:
-        return replace(self, _others=self._others | {kind: [_role(kind, target, sides)]})
+        return replace(self, _others=self._others | {kind: [_role(kind, target, sides, [])]})
 
     def _end(self) -> Dataset:
         stage = Stage({"mapper": [read.mapper for read in self._reads], **self._others})
@@ -230,10 +236,10 @@ class Pairs:
         return Dataset(self._job, {"stage": name}, stage.last.signature.emit_hints)
 
 
-def _role(kind: str, target: Function, sides: dict[str, Dataset | Counter]) -> Role:
+def _role(kind: str, target: Function, sides: dict[str, Dataset | Counter], reads: list[Any]) -> Role:
     """A role with the options of its decorator, if it has one."""
     options = next((role.options for role in roles_of(target) if role.kind == kind), {})
-    role = Role(kind, target, options)
+    role = Role(kind, target, options, reads=reads)
     for name, side in sides.items():
         if isinstance(side, Counter):
             role.sides[name] = CounterSide(side._stage, side._name)

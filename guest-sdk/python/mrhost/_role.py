@@ -11,7 +11,7 @@ from ._hints import Batch
 from ._host import Host
 from ._parameters import Parameter
 from ._sides import CounterSide, PairsSide
-from ._types import codec_of, unwrap
+from ._types import codec_of, record_codec, unwrap
 
 _MARK = "__mrhost_roles__"
 # For each role: the method of a class, its number of arguments, and an example for errors.
@@ -26,6 +26,7 @@ KINDS = list(_FORMS)
 
 class Signature(NamedTuple):
     takes: list[Codec]
+    take_hints: list[Any]
     emits: list[Codec]
     emit_hints: list[Any]
     takes_batches: bool
@@ -42,6 +43,8 @@ class Role:
     """In a pipeline, the arguments that come from earlier stages."""
     joined_value: Any = None
     """In a pipeline's join, the union of the values of all its mappers."""
+    reads: list[Any] = field(default_factory=list)
+    """For a mapper of a pipeline's dataset, the hints of its key and value."""
 
     def __post_init__(self) -> None:
         if not (inspect.isfunction(self.target) or inspect.isclass(self.target)):
@@ -104,7 +107,8 @@ class Role:
         if unknown := self.sides.keys() - {argument.name for argument in settings}:
             raise TypeError(f"the pipeline gives it `{min(unknown)}`, but it has no such keyword argument")
         return Signature(
-            takes=list(map(codec_of, takes)),
+            takes=[record_codec(takes[0], self.reads)] if self.kind == "mapper" else [*map(codec_of, takes)],
+            take_hints=takes,
             emits=list(map(codec_of, emits)),
             emit_hints=emits,
             takes_batches=takes_batches,

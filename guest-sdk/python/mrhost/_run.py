@@ -11,6 +11,8 @@ from ._host import Host, send
 from ._output import Output, Pairs
 from ._role import Role
 from ._task import Task
+from ._types import record_codec
+from ._values import Values
 
 
 class Mapping:
@@ -29,6 +31,8 @@ class Mapping:
             while (batch := host.read_arrow(record.json)) is not None:
                 output.write([self.map_record(batch)])
         else:
+            if host.property("chained") is not None and not self.role.reads:
+                record = record_codec(self.role.signature.take_hints[0], [], is_chained=True)
             decode = record.value_decoder()
             while data := host.read():
                 _map_records(batches.Records(data), decode, self.map_record, task, output)
@@ -58,13 +62,11 @@ def run_reducer(role: Role, task: Task) -> None:
     decode_key, decode_value = keys.key_decoder(), values.value_decoder()
     output = task.output = Output(host, *role.signature.emits)
     reduce, finish = role.start(host)
-    groups = batches.groups(host.read)
+    groups = ((key, Values(map(decode_value, group))) for key, group in batches.groups(host.read))
     if host.property("role") == "combiner":
-        output.write(
-            _with_key(key, reduce(decode_key(key), map(decode_value, group)), output) for key, group in groups
-        )
+        output.write(_with_key(key, reduce(decode_key(key), values), output) for key, values in groups)
     else:
-        output.write(reduce(decode_key(key), map(decode_value, group)) for key, group in groups)
+        output.write(reduce(decode_key(key), values) for key, values in groups)
     output.write([finish()])
     output.flush()
 

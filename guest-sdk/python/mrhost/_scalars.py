@@ -89,13 +89,19 @@ class Float(Codec):
         """The number that a reader of the item's encoding would get."""
         if type(item) is float and self.json == "f64":
             return item
-        return self.layout.unpack(self.layout.pack(item))[0]
+        return self.layout.unpack(self.value(item))[0]
 
     def value(self, item: Any) -> bytes:
-        return self.layout.pack(item)
+        data = self.layout.pack(item)
+        # F32 asks for rounding. A NaN equals nothing.
+        if type(item) is not float and self.json == "f64" and item == item:
+            exact = int(item) if hasattr(item, "__index__") else item
+            if float(exact) != exact:
+                raise ValueError(f"a float cannot hold {item!r} exactly; round it with float()")
+        return data
 
     def key(self, item: Any) -> bytes:
-        data = self.layout.pack(item)[::-1] if item == item else self.quiet_nan
+        data = self.value(item)[::-1] if item == item else self.quiet_nan
         return invert(data) if data[0] & 0x80 else BYTE[data[0] ^ 0x80] + data[1:]
 
     def read_value(self, data: bytes, at: int) -> Read:
@@ -177,6 +183,10 @@ class Converted(Codec):
         return self.lift(item), at
 
 
+DECIMAL_DIGITS = 78
+"""The precision of a job's arithmetic, which holds the product of any two decimals of the contract."""
+
+
 def decimal(scale: int) -> Codec:
     if not 0 <= scale <= 38:
         raise TypeError("a Decimal has from 0 to 38 digits after the point")
@@ -204,13 +214,24 @@ def _flag(item: Any) -> int:
 
 def _days(item: Any) -> int:
     expect(item, date, "date")
+    if isinstance(item, datetime):
+        raise TypeError("a datetime would arrive as a date, without its time; emit its date()")
     return date.toordinal(item) - _EPOCH.toordinal()
 
 
 def _microseconds(item: Any) -> int:
     expect(item, datetime, "datetime")
-    aware: datetime = item if item.tzinfo else item.replace(tzinfo=UTC)
-    return (aware - _EPOCH) // _MICROSECOND
+    offset = item.utcoffset()
+    if offset is None:
+        raise ValueError(
+            "a datetime with no zone would arrive in UTC; if that is right, .replace(tzinfo=UTC)"
+        )
+    if offset:
+        raise ValueError("a datetime of another zone would arrive in UTC; convert it with .astimezone(UTC)")
+    whole, rest = divmod(item - _EPOCH, _MICROSECOND)
+    if rest:
+        raise ValueError("a datetime holds microseconds, and this has nanoseconds; round it first")
+    return int(whole)
 
 
 UNIT = Unit()
@@ -227,11 +248,3 @@ SCALARS: dict[type, Codec] = {
         "timestamp", Integer("i64"), _microseconds, lambda time: _EPOCH + time * _MICROSECOND
     ),
 }
-
-
-def subclass(kind: type, base: type) -> Codec:
-    """A subclass of a scalar, which is how a union tells two texts or two numbers apart."""
-    codec = SCALARS[base]
-    if isinstance(codec, String):
-        return String(str(codec.json), codec.encode, lambda data: kind(codec.decode(data)))
-    return Converted(codec.json, codec, lambda item: item, kind)

@@ -42,7 +42,17 @@ class PairsSide:
         decode_key, decode_value = key.key_decoder(), value.value_decoder()
         encoded = batches.pairs(SideFile(host, self.file).readall())
         pairs = [(decode_key(key), decode_value(value)) for key, value in encoded]
-        return dict(pairs) if get_origin(unwrap(hint)[0]) is dict else pairs
+        if get_origin(unwrap(hint)[0]) is not dict:
+            return pairs
+        by_key: dict[Any, Any] = {}
+        for each_key, each_value in pairs:
+            if each_key in by_key:
+                raise ValueError(
+                    f"the side data has the key {each_key!r} twice, and a dict would keep only one; "
+                    "take it as a list[tuple[K, V]]"
+                )
+            by_key[each_key] = each_value
+        return by_key
 
 
 def _pair_of(hint: Any) -> list[Codec]:

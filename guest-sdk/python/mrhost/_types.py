@@ -1,21 +1,34 @@
 """Finds the type of the contract that a hint stands for."""
 
 import dataclasses
-import inspect
-from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum, Flag
-from operator import attrgetter
+from functools import partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
+from . import _objects as objects
 from ._codec import Codec, expect
 from ._compounds import Field, List, Map, Option, Product, Variants, tuple_of
 from ._hints import Column, Order, Rest, Scale, Width
-from ._scalars import SCALARS, UNIT, Converted, Float, Integer, decimal, subclass
+from ._scalars import SCALARS, UNIT, Converted, Float, Integer, String, decimal
 
-Outer = tuple[type, ...]
-"""The classes that a hint lies inside."""
+
+@dataclasses.dataclass(frozen=True)
+class Scope:
+    """Where a hint stands."""
+
+    outer: tuple[type, ...] = ()
+    """The classes that it lies inside."""
+    emitted: set[type] | None = None
+    """In a mapper's record, the classes that the stage before emits. The others are made, not restored."""
+    is_chained: bool = False
+    """Whether that record comes from another plugin, or from an earlier round of `--repeat`."""
+    classes: set[type] = dataclasses.field(default_factory=set)
+    """Gathers the job's own classes as they are met."""
+
+    def restores(self, kind: type) -> bool:
+        return self.emitted is None or kind in self.emitted
 
 
 def unwrap(hint: Any) -> tuple[Any, list[Any]]:
@@ -33,17 +46,26 @@ def unwrap(hint: Any) -> tuple[Any, list[Any]]:
             return NoneType if hint is None else hint, notes
 
 
-def codec_of(hint: Any, outer: Outer = ()) -> Codec:
+def record_codec(hint: Any, emitted: list[Any], is_chained: bool = False) -> Codec:
+    """The type of a mapper's record. `emitted` has the hints of the pairs that it reads, if known."""
+    before = Scope()
+    for each in emitted:
+        codec_of(each, before)
+    return codec_of(hint, Scope(emitted=before.classes, is_chained=is_chained))
+
+
+def codec_of(hint: Any, scope: Scope | None = None) -> Codec:
+    scope = scope or Scope()
     hint, notes = unwrap(hint)
     if hint is Rest:
         raise TypeError("Rest is the type of a field of a dataclass, and stands nowhere else")
     for note in notes:
         if isinstance(note, Order):
             raise TypeError(f"{note.value} goes around the whole type of a field of a dataclass")
-    return _codec(hint, notes, outer)
+    return _codec(hint, notes, scope)
 
 
-def _codec(hint: Any, notes: list[Any], outer: Outer) -> Codec:
+def _codec(hint: Any, notes: list[Any], scope: Scope) -> Codec:
     for note in notes:
         if isinstance(note, Width):
             return Float(note.name) if hint is float else Integer(note.name)
@@ -54,15 +76,15 @@ def _codec(hint: Any, notes: list[Any], outer: Outer) -> Codec:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         present = [member for member in arguments if member is not NoneType]
-        inner = codec_of(present[0], outer) if len(present) == 1 else _union(present, outer)
+        inner = codec_of(present[0], scope) if len(present) == 1 else _union(present, scope)
         return Option(inner) if NoneType in arguments else inner
     if (origin is list and arguments) or (origin is tuple and arguments[1:] == (...,)):
-        return List(codec_of(arguments[0], outer), origin)
+        return List(codec_of(arguments[0], scope), origin)
     if origin is tuple and arguments:
-        return tuple_of([codec_of(part, outer) for part in arguments])
+        return tuple_of([codec_of(part, scope) for part in arguments])
     if origin is dict and arguments:
-        return Map(codec_of(arguments[0], outer), codec_of(arguments[1], outer))
-    if isinstance(hint, type) and (codec := _class(hint, outer)):
+        return Map(codec_of(arguments[0], scope), codec_of(arguments[1], scope))
+    if isinstance(hint, type) and (codec := _class(hint, scope)):
         return codec
     raise TypeError(
         f"{hint.__name__ if isinstance(hint, type) else hint} cannot be an input, key or value of a job; "
@@ -71,37 +93,58 @@ def _codec(hint: Any, notes: list[Any], outer: Outer) -> Codec:
     )
 
 
-def _class(kind: type, outer: Outer) -> Codec | None:
+def _class(kind: type, scope: Scope) -> Codec | None:
     if kind in SCALARS:
         return SCALARS[kind]
     if kind is Decimal:
         raise TypeError("a Decimal needs its digits after the point: Annotated[Decimal, mrhost.Scale(2)]")
-    if kind in outer:
+    if kind in scope.outer:
         raise TypeError(f"{kind.__name__} contains itself, which a record cannot")
     if issubclass(kind, Enum):
         return None if issubclass(kind, Flag) else _enumeration(kind)
+    scope.classes.add(kind)
     if dataclasses.is_dataclass(kind):
-        return _struct(kind, _dataclass_defaults(kind), outer)
+        return _struct(kind, _dataclass_defaults(kind, scope), scope)
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-        defaults = vars(kind).get("_field_defaults", {})
-        return _struct(kind, {name: defaults.get(name, dataclasses.MISSING) for name in kind._fields}, outer)
-    return next((subclass(kind, base) for base in (str, bytes, int, float) if issubclass(kind, base)), None)
+        defaults = getattr(kind, "_field_defaults", {})
+        return _struct(kind, {name: defaults.get(name, dataclasses.MISSING) for name in kind._fields}, scope)
+    bases = [base for base in (str, bytes, int, float) if issubclass(kind, base)]
+    return _named_scalar(kind, bases[0], scope) if bases else None
 
 
-def _dataclass_defaults(kind: Any) -> dict[str, Any]:
+def _named_scalar(kind: Any, base: Any, scope: Scope) -> Codec:
+    """A subclass of a scalar, which is how a union tells two texts or two numbers apart."""
+    codec = SCALARS[base]
+    is_only_a_name = kind.__new__ is base.__new__ and kind.__init__ is base.__init__
+
+    def lower(item: Any) -> Any:
+        if not (is_only_a_name and type(item) is base):
+            objects.expect_exactly(item, kind)
+            objects.check_attributes(item, ())
+        return item
+
+    lift = partial(base.__new__, kind) if scope.restores(kind) else kind
+    if isinstance(codec, String):
+        encode, decode = codec.encode, codec.decode
+        return String(str(codec.json), lambda item: encode(lower(item)), lambda data: lift(decode(data)))
+    return Converted(codec.json, codec, lower, lift)
+
+
+def _dataclass_defaults(kind: Any, scope: Scope) -> dict[str, Any]:
     return {
         field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
         for field in dataclasses.fields(kind)
-        if field.init
+        if field.init or scope.restores(kind)
     }
 
 
-def _struct(kind: type, defaults: dict[str, Any], outer: Outer) -> Codec:
+def _struct(kind: type, defaults: dict[str, Any], scope: Scope) -> Codec:
     hints, names = get_type_hints(kind, include_extras=True), list(defaults)
+    inside = dataclasses.replace(scope, outer=(*scope.outer, kind))
     fields: list[Field] = []
     for name, default in defaults.items():
         try:
-            field = _field(name, hints.get(name), default, (*outer, kind))
+            field = _field(name, hints.get(name), default, inside)
             if (fields[-1].secondary and not field.secondary) if fields else field.secondary:
                 raise TypeError("secondary fields come last, after the fields that group")
         except TypeError as error:
@@ -109,31 +152,15 @@ def _struct(kind: type, defaults: dict[str, Any], outer: Outer) -> Codec:
         fields.append(field)
 
     json = {"struct": {"name": kind.__name__, "fields": [field.json() for field in fields]}}
-    return Product(json, fields, _splitter(kind, names), _joiner(kind, names))
+    if scope.restores(kind):
+        return Product(json, fields, objects.splitter(kind, names), objects.restorer(kind, names))
+    maker = objects.checking_maker if scope.is_chained else objects.maker
+    return Product(json, fields, objects.fields_of(names), maker(kind, names))
 
 
-def _splitter(kind: type, names: list[str]) -> Callable[[Any], Any]:
-    # Of fewer than two names, `attrgetter` makes no tuple.
-    get = attrgetter(*names) if len(names) > 1 else lambda item: [getattr(item, name) for name in names]
-
-    def split(item: Any) -> Any:
-        if type(item) is not kind:
-            expect(item, kind, kind.__name__)
-        return get(item)
-
-    return split
-
-
-def _joiner(kind: type, names: list[str]) -> Callable[..., Any]:
-    arguments = inspect.signature(kind).parameters.values()
-    if [argument.name for argument in arguments if argument.kind == argument.POSITIONAL_OR_KEYWORD] == names:
-        return kind
-    return lambda *parts: kind(**dict(zip(names, parts, strict=True)))
-
-
-def _field(name: str, hint: Any, default: Any, outer: Outer) -> Field:
+def _field(name: str, hint: Any, default: Any, scope: Scope) -> Field:
     hint, notes = unwrap(hint)
-    codec = _codec(hint, notes, outer)
+    codec = _codec(hint, notes, scope)
     return Field(
         next((note.name for note in notes if isinstance(note, Column)), name),
         codec,
@@ -155,9 +182,9 @@ def _enumeration(kind: type[Enum]) -> Codec:
     return Variants(kind.__name__, variants, split, lambda index, _: members[index])
 
 
-def _union(members: list[Any], outer: Outer) -> Codec:
+def _union(members: list[Any], scope: Scope) -> Codec:
     kinds = [get_origin(hint) or hint for hint, _ in map(unwrap, members)]
-    variants = [_variant(kind, codec_of(hint, outer)) for kind, hint in zip(kinds, members, strict=True)]
+    variants = [_variant(kind, codec_of(hint, scope)) for kind, hint in zip(kinds, members, strict=True)]
     name = " | ".join(variant.name for variant in variants)
     indexes = {kind: index for index, kind in enumerate(kinds)}
     if len(indexes) < len(kinds):
@@ -173,6 +200,10 @@ def _union(members: list[Any], outer: Outer) -> Codec:
 
 
 def _variant(kind: type, codec: Codec) -> Field:
-    if isinstance(codec, Product) and not codec.fields:
-        codec = Converted("unit", UNIT, lambda _: None, lambda _: kind())
-    return Field(kind.__name__, codec)
+    if not isinstance(codec, Product) or codec.fields:
+        return Field(kind.__name__, codec)
+
+    def lower(item: Any) -> None:
+        codec.split(item)
+
+    return Field(kind.__name__, Converted("unit", UNIT, lower, lambda _: codec.join()))

@@ -1,7 +1,8 @@
 """Runs a job in plain Python, for unit tests. Records pass through the same encodings as in a real job."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import DefaultContext, getcontext, localcontext
 from typing import Any
 
 from . import _batches as batches
@@ -10,6 +11,7 @@ from ._graph import Graph, Loop, Node, Source
 from ._native import EncodedPairs, NativeHost, Reading, encode_pairs, rows_of, run_stage
 from ._pipeline import graph_of, is_pipeline
 from ._role import Role, roles_of
+from ._scalars import DECIMAL_DIGITS
 from ._stage import Stage
 
 __all__ = ["Outcome", "run"]
@@ -45,7 +47,10 @@ def run(
         graph = _graph_of_one_stage(roles, list(records))
     host = NativeHost(dict(parameters or {}), dict(side_files or {}), input_file)
     _check_parameters(graph, host)
-    return _Run(graph, host, records).outcome()
+    # A job's top level may have set a precision of its own.
+    digits = getcontext().prec
+    with localcontext(prec=DECIMAL_DIGITS if digits == DefaultContext.prec else digits):
+        return _Run(graph, host, records).outcome()
 
 
 def _graph_of_one_stage(roles: tuple[object, ...], inputs: list[str]) -> Graph:
@@ -143,7 +148,8 @@ class _Run:
             return Reading(mapper, rows_of(mapper, dataset.codecs, dataset.decoded()))
         if source["input"] not in self.inputs:
             raise ValueError(f"the pipeline needs the input {source['input']!r}")
-        return Reading(mapper, self.inputs[source["input"]])
+        # The test has made its records, so their classes must not make them again.
+        return Reading(replace(mapper, reads=mapper.signature.take_hints), self.inputs[source["input"]])
 
     def _dataset(self, source: Source) -> _Dataset:
         if "loop" in source:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
 from typing import Annotated, NamedTuple
@@ -159,7 +158,6 @@ class Point(NamedTuple):
         (dict[str, int], {"b": 1, "a": 2}, {"a": 2, "b": 1}),
         (float, 3, 3.0),
         (int, 1000.0, 1000),
-        (datetime, datetime(2024, 1, 1), datetime(2024, 1, 1, tzinfo=UTC)),
         (Annotated[Decimal, mrhost.Scale(2)], 3, Decimal("3.00")),
     ],
 )
