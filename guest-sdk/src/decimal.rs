@@ -11,14 +11,14 @@ use crate::{Context, Error, Record, Result, ensure};
 
 /// An exact number of up to 38 digits, `SCALE` of them after the point. Overflow panics.
 ///
-/// **`*` and `/` round**: the result has the scale of the left side, and halves go away from zero. For a product with
-/// all its digits, use [`Self::exact_mul`].
+/// `*` takes a whole number. Two fractions have a product with more digits than either, so choose between
+/// [`Self::exact_mul`] and [`Self::rounded_mul`]. `/` rounds, with halves away from zero.
 ///
 /// ```
 /// # use mrhost_sdk::Decimal;
 /// let price: Decimal<2> = "19.99".parse()?;
 /// assert_eq!((price * 3 - Decimal::from(60)).to_string(), "-0.03");
-/// assert_eq!((price * "0.075".parse::<Decimal<3>>()?).to_string(), "1.50");
+/// assert_eq!(price.rounded_mul("0.075".parse::<Decimal<3>>()?).to_string(), "1.50");
 /// assert_eq!([price / 2, -price / 2, price / -3].map(|part| part.units), [1000, -1000, -666]);
 /// assert_eq!("-.5".parse::<Decimal<2>>()?.units, -50);
 /// assert!(["0.001", "1.-5", ".-5", ".", ""].iter().all(|text| text.parse::<Decimal<2>>().is_err()));
@@ -49,13 +49,7 @@ impl<const SCALE: u8> Decimal<SCALE> {
     /// let share: Decimal<2> = "0.95".parse()?;
     /// let exact: Decimal<4> = price.exact_mul(share);
     /// assert_eq!(exact.to_string(), "18.9905");
-    /// assert_eq!((price * share).to_string(), "18.99");
     /// # Ok::<_, mrhost_sdk::Error>(())
-    /// ```
-    ///
-    /// ```compile_fail
-    /// # use mrhost_sdk::Decimal;
-    /// let short: Decimal<3> = Decimal::<2>::from(1).exact_mul(Decimal::<2>::from(1));
     /// ```
     #[inline]
     #[track_caller]
@@ -66,6 +60,13 @@ impl<const SCALE: u8> Decimal<SCALE> {
         };
         let product = Decimal::product(self.units, factor.units);
         if padding == 1 { product } else { Decimal::product(product.units, padding) }
+    }
+
+    /// The product at this number's scale, with halves rounded away from zero.
+    #[inline]
+    #[track_caller]
+    pub fn rounded_mul<const OTHER: u8>(self, factor: Decimal<OTHER>) -> Self {
+        Self::product(self.units, factor.units).divided(Decimal::<OTHER>::ONE)
     }
 
     /// WebAssembly multiplies and divides 128 bits in software, so small numbers are worth a test.
@@ -186,9 +187,10 @@ impl<const SCALE: u8> Mul<i64> for Decimal<SCALE> {
 impl<const SCALE: u8, const OTHER: u8> Mul<Decimal<OTHER>> for Decimal<SCALE> {
     type Output = Self;
 
-    /// Rounds to the scale of the left side; see [`Decimal::exact_mul`].
+    /// Builds only if the right side has no digits after the point.
     fn mul(self, factor: Decimal<OTHER>) -> Self {
-        Self::product(self.units, factor.units).divided(Decimal::<OTHER>::ONE)
+        const { assert!(OTHER == 0, "`*` would drop digits of this product; use `exact_mul` or `rounded_mul`") };
+        Self::product(self.units, factor.units)
     }
 }
 
@@ -259,7 +261,8 @@ mod tests {
             let product = i128::from(one) * i128::from(other);
             let [left, right] = [one, other].map(|units| Decimal::<2> { units: units.into() });
             assert_eq!(left.exact_mul(right), Decimal::<4> { units: product });
-            assert_eq!((left * right).units, (product + 50 * product.signum()) / 100);
+            assert_eq!(left.rounded_mul(right).units, (product + 50 * product.signum()) / 100);
+            assert_eq!((left * Decimal::<0>::from(other)).units, product);
             assert_eq!(left.exact_mul(Decimal::<0>::from(3)), Decimal::<5> { units: 3000 * left.units });
         }
     }

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import cargo_component
-from authoring import assert_counts_words, call, new, path_for
+from authoring import assert_counts_words, build, call, new, path_for
 from bench.places import MRHOST, ROOT
 
 
@@ -33,6 +33,36 @@ def test_the_commands_that_new_prints_work(language, tmp_path):
 def test_cargo_component_builds_the_project(rust, target, tmp_path):
     components = cargo_component.build(rust, target, ROOT / "target/cargo-component" / target)
     assert_counts_words(shutil.copyfile(components / "word_count.wasm", tmp_path / "job.wasm"))
+
+
+@pytest.fixture
+def overflowing(tmp_path):
+    """A new project whose count of two words does not fit."""
+    project = new(tmp_path, "overflowing", "rust")
+    source = project / "src/lib.rs"
+    source.write_text(source.read_text().replace("out.emit(word, 1)", "out.emit(word, i64::MAX)"))
+    (project / "text").write_text("to be or not to")
+    return project
+
+
+def assert_overflow_fails(project, component):
+    for options in ([], ["--no-combiner"]):
+        assert "with overflow" in call(
+            MRHOST, "run", component, "text", *options, cwd=project, succeeds=False
+        )
+
+
+def test_overflow_fails_though_the_profile_does_not_ask_for_that(overflowing):
+    manifest = overflowing / "Cargo.toml"
+    assert "overflow-checks = true\n" in manifest.read_text()
+    manifest.write_text(manifest.read_text().replace("overflow-checks = true\n", ""))
+    assert_overflow_fails(overflowing, build(overflowing, "rust"))
+
+
+def test_overflow_fails_in_what_cargo_component_builds(overflowing):
+    target = cargo_component.DEFAULT_TARGET
+    components = cargo_component.build(overflowing, target, ROOT / "target/cargo-component" / target)
+    assert_overflow_fails(overflowing, components / "overflowing.wasm")
 
 
 def test_a_python_project_has_the_whole_sdk_and_passes_mypy(tmp_path):
@@ -94,7 +124,15 @@ MISFITS = {
     "job.input().map_with::<sided>(&job.input().map::<m>().sort()).sort()": "takes `Counter` as side data",
     "job.input().map::<sided>().sort()": "must run it with `map_with` or `reduce_with`",
 }
+PRODUCTS = {
+    "let _ = price * price": "use `exact_mul` or `rounded_mul`",
+    "let _: Decimal<3> = price.exact_mul(price)": "an exact product needs the digits of both its factors",
+}
 MISUSES = {
+    **{
+        f"#[mapper] fn m(price: Decimal<2>, _: &mut Output<(), ()>) {{ {body}; }} export!(mapper: m);": words
+        for body, words in PRODUCTS.items()
+    },
     "#[mapper] fn m(line: &str) {}": "a mapper is `fn name(input: I, out: &mut Output<K, V>)`",
     "#[mapper] fn m(_: &str, _: Output<i64, i64>) {}": "expected `&mut Output<KEY, VALUE>`",
     "#[mapper] fn m(_: &str, _: &mut Output<(), ()>, n: i64) {}": "is marked #[parameter], #[state] or",

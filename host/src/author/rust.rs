@@ -40,9 +40,11 @@ pub fn build(folder: &Path, out_dir: &Path, arguments: &[String], quiet: bool) -
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--target", TARGET, "--message-format=json-render-diagnostics"]);
     cargo.args(quiet.then_some("--quiet")).args(arguments);
-    if !arguments.iter().any(|argument| argument.starts_with("--profile") || argument == "--release") {
+    let profile = named_profile(arguments);
+    if profile.is_none() && !arguments.iter().any(|argument| argument == "--release") {
         cargo.arg("--release");
     }
+    cargo.args(overflow_checks(profile.unwrap_or("release")));
     let output = cargo.current_dir(folder).stderr(Stdio::inherit()).output().context("cannot run cargo")?;
     ensure!(output.status.success(), "the build failed");
 
@@ -74,6 +76,22 @@ pub fn build(folder: &Path, out_dir: &Path, arguments: &[String], quiet: bool) -
         "cargo built no module; a plugin's Cargo.toml needs `crate-type = [\"cdylib\"]` under [lib]"
     );
     Ok(built)
+}
+
+fn named_profile(arguments: &[String]) -> Option<&str> {
+    let mut arguments = arguments.iter();
+    let flag = arguments.find(|argument| argument.starts_with("--profile"))?;
+    flag.strip_prefix("--profile=").or(arguments.next().map(String::as_str))
+}
+
+/// Has overflow panic, whatever the project's profile says: a sum that wrapped would be a wrong answer. The SDK
+/// checks where it needs to.
+fn overflow_checks(profile: &str) -> [String; 3] {
+    [
+        format!("--config=profile.{profile}.overflow-checks=true"),
+        format!("--config=profile.{profile}.package.mrhost-sdk.overflow-checks=false"),
+        format!("--config=profile.{profile}.package.mrhost-wire.overflow-checks=false"),
+    ]
 }
 
 fn check_target(folder: &Path) -> Result<()> {

@@ -80,6 +80,7 @@ fn assign(
             (nearest, least) = (index, distance);
         }
     }
+    ensure!(least.is_finite(), "a point's distance from every centre overflows a float");
     sums.resize_with(clusters.len(), Sum::default);
     sums[nearest].add_point(&point);
     Ok(())

@@ -33,3 +33,9 @@ fn points_of_different_lengths_are_refused() {
         "in stage `mean`: record 1: a point has 2 coordinates, and the first has 1"
     );
 }
+
+#[test]
+fn distances_that_overflow_are_refused() {
+    let error = clusters(2, &[&[0.0], &[1e200], &[3e200]]).unwrap_err();
+    assert!(format!("{error:#}").ends_with("distance from every centre overflows a float"), "{error:#}");
+}
