@@ -81,15 +81,17 @@ fn a_chain_passes_typed_records_and_only_its_last_stage_commits() {
 
 #[test]
 fn a_stage_repeats_so_many_times_or_until_a_counter_is_zero() {
-    let place = Place::with("in.jsonl", "{\"page\":\"a\",\"links\":[\"b\"]}\n{\"page\":\"b\"}\n");
+    let place =
+        Place::with("in.jsonl", "{\"page\":\"a\",\"links\":[\"b\"]}\n{\"page\":\"b\",\"links\":[\"b\"]}\n");
     let rounds = |flags: &str| {
         let outcome = place.run(&format!("@pagerank in.jsonl --report r.json {flags}")).ok();
-        (place.json("r.json")["stages"].as_array().unwrap().len(), outcome)
+        assert!(outcome.starts_with("a\t0.15\t[\"b\"]\nb\t1.84999999999"), "{outcome}");
+        // A round is three stages.
+        place.json("r.json")["stages"].as_array().unwrap().len() / 3
     };
-    let settled = "a\t0.15\t[\"b\"]\nb\t0.27749999999999997\t[]\n";
-    assert_eq!(rounds("--repeat 5"), (5, settled.into()));
-    assert_eq!(rounds("--until-zero moved"), (3, settled.into()));
-    assert_eq!(rounds("--until-zero moved --repeat 1").0, 1);
+    assert_eq!(rounds("--repeat 5"), 5);
+    assert_eq!(rounds("--until-zero moved"), 2);
+    assert_eq!(rounds("--until-zero moved --repeat 2"), 2);
     place.run("@emp-dept-total missing --repeat 2").refused(&["types do not fit"]);
 }
 

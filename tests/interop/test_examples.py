@@ -7,6 +7,7 @@ import zlib
 from datetime import UTC, datetime
 
 import duckdb
+import numpy as np
 import pytest
 
 import seeded
@@ -163,31 +164,41 @@ def test_grep_then_top(sql, options, kept):
     assert rows(top) == as_text(expected)
 
 
-@pytest.mark.parametrize(("most", "options"), [(3, []), (100, ["--until-zero", "moved"])])
-def test_pagerank(sql, tmp_path, most, options):
+def web(folder):
+    """Writes pages.jsonl. Some pages have no links, and some have no row."""
     chance = random.Random(1)
     names = [f"page {number}" for number in range(200)]
-    links = {name: seeded.skewed(chance, names, chance.randint(0, 5)) for name in names}
-    pages = [json.dumps({"page": name, "links": links[name]}) + "\n" for name in names]
-    (tmp_path / "pages.jsonl").write_text("".join(pages))
+    links = {name: seeded.skewed(chance, names, chance.randint(0, 5)) for name in names[20:]}
+    pages = [json.dumps({"page": name, "links": targets}) + "\n" for name, targets in links.items()]
+    (folder / "pages.jsonl").write_text("".join(pages))
+    return {target: [] for targets in links.values() for target in targets} | links
 
-    sql("CREATE TABLE ranks AS SELECT page, links, 1::DOUBLE AS rank, true AS moved FROM 'pages.jsonl'")
+
+@pytest.mark.parametrize(("most", "options"), [(3, []), (100, ["--until-zero", "moved"])])
+def test_pagerank(tmp_path, most, options):
+    links = web(tmp_path)
+    names = sorted(links)
+    # The chance of going from the column's page to the row's.
+    surf = np.array([[(links[source] or names).count(name) for source in names] for name in names])
+    google = 0.85 * surf / surf.sum(axis=0) + 0.15 / len(names)
+    ranks = np.ones(len(names))
     for _ in range(most):
-        sql("""
-            CREATE OR REPLACE TABLE ranks AS
-            WITH shares AS (SELECT unnest(links) AS page, rank / len(links) AS share FROM ranks),
-                 next AS (SELECT page, 0.15 + 0.85 * coalesce(sum(share), 0) AS rank
-                          FROM ranks LEFT JOIN shares USING (page) GROUP BY page)
-            SELECT page, links, next.rank, abs(next.rank - ranks.rank) > 0.001 AS moved
-            FROM ranks JOIN next USING (page)""")
-        if not sql("FROM ranks WHERE moved"):
+        before, ranks = ranks, google @ ranks
+        if abs(ranks - before).max() <= 0.001:
             break
 
-    ranked = rows(run("pagerank", "pages.jsonl", "-D", "tolerance=0.001", "--repeat", most, *options))
+    job = ("pagerank", "pages.jsonl", "-D", "tolerance=0.001", "--repeat", most, *options)
+    ranked = rows(run(*job, cwd=tmp_path))
     # Far tighter than the tolerance, so that one round too many or too few shows.
-    expected = pytest.approx(dict(sql("SELECT page, rank FROM ranks")), rel=1e-10)
-    assert {page: float(rank) for page, rank, _ in ranked} == expected
+    assert [float(rank) for _, rank, _ in ranked] == pytest.approx(ranks, rel=1e-10)
     assert [(page, json.loads(targets)) for page, _, targets in ranked] == sorted(links.items())
+
+
+def test_a_total_that_overflows_fails(tmp_path):
+    (tmp_path / "emp.csv").write_text(f"1,A,C,0,x,{2**63 - 1},0,10\n2,B,C,0,x,5,0,10\n")
+    for job in ("emp-dept-total", "emp-dept-average"):
+        for options in ([], ["--no-combiner"], ["--max-bad-records", 5]):
+            assert "with overflow" in run(job, "emp.csv", *options, cwd=tmp_path, status=1)
 
 
 def tera_parts(folder):

@@ -63,7 +63,7 @@ JOBS = {
     "named-inputs": ("emp-join", "--input=emp=emp.csv", f"--input=dept={ROOT}/samples/dept.csv", "-r2"),
     "side-file": ("inverted-index", "text", "picky", "--file=stop-words=picky", "--work-dir=work"),
     "generator": ("teragen", "-Drows=3000"),
-    "iteration": ("pagerank", "pages.jsonl", "--until-zero=moved"),
+    "iteration": ("pagerank", "pages.jsonl", "--until-zero=moved", "-Dtolerance=0.3"),
 }
 
 

@@ -60,14 +60,19 @@ def rank_pages(database: duckdb.DuckDBPyConnection, rounds: int = 10) -> None:
     database.execute(
         "CREATE TABLE links AS SELECT page, unnest(links) AS target, len(links) AS fan FROM pages"
     )
+    database.execute("CREATE TABLE dead_ends AS SELECT page FROM pages WHERE len(links) = 0")
     database.execute("CREATE TABLE ranks AS SELECT page, 1.0::DOUBLE AS rank FROM pages")
     for _ in range(rounds):
         database.execute("""
             CREATE OR REPLACE TABLE ranks AS
             WITH shares AS (
                 SELECT target AS page, sum(rank / fan) AS total
-                FROM links JOIN ranks USING (page) GROUP BY target)
-            SELECT page, 0.15 + 0.85 * coalesce(total, 0) AS rank FROM pages LEFT JOIN shares USING (page)""")
+                FROM links JOIN ranks USING (page) GROUP BY target),
+            spread AS (
+                SELECT coalesce(sum(rank), 0) / (SELECT count(*) FROM pages) AS part
+                FROM ranks SEMI JOIN dead_ends USING (page))
+            SELECT page, 0.15 + 0.85 * (coalesce(total, 0) + part) AS rank
+            FROM pages LEFT JOIN shares USING (page), spread""")
 
 
 def run(job: str, output: str, inputs: list[str]) -> None:
