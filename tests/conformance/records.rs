@@ -128,7 +128,7 @@ fn a_struct_gets_the_headers_of_a_web_archive_by_name() {
 fn a_damaged_or_truncated_web_archive_is_an_error() {
     let good = warc_record("response", 1, "hello");
     let place = Place::new();
-    for length in [3, 20, good.len() - 7, good.len() - 1] {
+    for length in [3, 20, good.len() - 7, good.len() - 3] {
         place.write("a.warc", good.clone() + &good[..length]);
         place.run("@numbered a.warc").fails(&[&format!("a.warc, offset {}", good.len()), "truncated"]);
     }

@@ -11,6 +11,10 @@ use super::{Codec, hadoop_blocks};
 const WINDOW_LOG: u32 = 31;
 const BUFFER: usize = 64 << 10;
 const LZ4_FRAME: &[u8] = b"\x04\x22\x4d\x18";
+const ZSTD_FRAME: &[u8] = b"\x28\xb5\x2f\xfd";
+/// The skippable frame of zstd in which a `.warc.zst` file has its dictionary.
+pub const DICTIONARY_FRAME: &[u8] = b"\x5d\x2a\x4d\x18";
+const LARGEST_DICTIONARY: u64 = 32 << 20;
 const SNAPPY_FRAME: &[u8] = b"\xff\x06\0\0";
 
 impl Codec {
@@ -31,7 +35,7 @@ impl Codec {
     fn decoder<'r>(
         self,
         is_framed: bool,
-        input: impl BufRead + Send + 'r,
+        mut input: impl BufRead + Send + 'r,
     ) -> Result<Box<dyn Read + Send + 'r>> {
         Ok(match self {
             Self::None => Box::new(input),
@@ -39,7 +43,8 @@ impl Codec {
             Self::Deflate => Box::new(Members::new(input, ZlibDecoder::new, ZlibDecoder::into_inner)),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(input)?;
+                let dictionary = take_dictionary(&mut input)?;
+                let mut decoder = zstd::Decoder::with_dictionary(input, &dictionary)?;
                 decoder.window_log_max(WINDOW_LOG)?;
                 Box::new(decoder)
             }
@@ -62,6 +67,29 @@ impl Codec {
 /// `.lz4` and `.snappy` each stand for two framings: the codec's own, which has a mark, and Hadoop's.
 fn is_framed(head: &[u8]) -> bool {
     head.starts_with(LZ4_FRAME) || head.starts_with(SNAPPY_FRAME)
+}
+
+/// The dictionary at the start of zstd's frames, which may itself be compressed. It is empty if there is none.
+fn take_dictionary(input: &mut impl BufRead) -> Result<Vec<u8>> {
+    if !input.fill_buf()?.starts_with(DICTIONARY_FRAME) {
+        return Ok(Vec::new());
+    }
+    let read_all = |from: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        if from.take(LARGEST_DICTIONARY + 1).read_to_end(&mut bytes)? as u64 > LARGEST_DICTIONARY {
+            return Err(Error::new(ErrorKind::InvalidData, "its dictionary is larger than 32M"));
+        }
+        Ok(bytes)
+    };
+    input.consume(DICTIONARY_FRAME.len());
+    let mut size = [0; 4];
+    Unfinished(&mut *input).read_exact(&mut size)?;
+    let stored = read_all(&mut Unfinished(input).take(u32::from_le_bytes(size).into()))?;
+    if stored.starts_with(ZSTD_FRAME) {
+        read_all(&mut zstd::Decoder::with_buffer(&stored[..])?)
+    } else {
+        Ok(stored)
+    }
 }
 
 /// Reads one member after another with a decoder that reads one. Zeros after a member are padding, as for `gzip`.

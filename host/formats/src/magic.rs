@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use infer::Infer;
 
-use super::{Codec, Format, hadoop_blocks, records, sequence};
+use super::{Codec, Format, decompress, hadoop_blocks, records, sequence};
 
 /// Enough for the mark of a tar archive, which comes last of all.
 pub const HEAD: usize = 512;
@@ -28,6 +28,7 @@ static KINDS: LazyLock<Infer> = LazyLock::new(|| {
     add("arrow", |head| head.starts_with(b"ARROW1"));
     add("lzo", |head| head.starts_with(b"\x89LZO"));
     add("snappy", |head| head.starts_with(b"\xff\x06\0\0sNaPpY"));
+    add("zst", |head| head.starts_with(decompress::DICTIONARY_FRAME));
     add("deflate", |head| matches!(head, [0x78, 0x01 | 0x9c | 0xda, ..]));
     add("hadoop", hadoop_blocks::is_start);
     kinds

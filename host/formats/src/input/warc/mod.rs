@@ -1,21 +1,27 @@
 //! Reads web archives: WARC, and the WET and WAT files that Common Crawl makes of them.
 
+mod http;
+mod part;
 mod record;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use mrhost_wire::Buffer;
+use part::Part;
 use record::{Lengths, Missing, Record, header, headers};
 
 use super::batch::{Batch, Reader};
 use super::blocks::{Blocks, Framing};
-use super::columns::{header_of, same_name};
+use super::columns::header_of;
 use super::file::{FileFormat, InputFile};
 use super::spec::Input;
 use super::{cell, cut};
 use mrhost_base::error::{Result, excerpt, fail};
-use mrhost_base::types::{Field, Scalar};
+use mrhost_base::types::{Field, Scalar, Type};
+
+/// Bodies grow as they are decompressed, so a block's records may take several batches of about this size.
+const FULL_BATCH: usize = 1 << 20;
 
 pub struct Layout;
 
@@ -25,6 +31,7 @@ impl FileFormat for Layout {
             file,
             blocks: file.blocks(range, Arc::new(Lengths))?,
             fields: fields(&file.input),
+            unread: None,
         }))
     }
 
@@ -38,47 +45,43 @@ impl FileFormat for Layout {
     }
 }
 
-/// What a field is read from.
-enum Part {
-    Content,
-    Header(String),
-}
-
 fn fields(input: &Input) -> Vec<(Field, Part)> {
     let with_part = |field: Field| {
-        let name = header_of(&field, &input.options);
-        let is_content = input.of.is_bare() || same_name(name, "content");
-        let part = if is_content { Part::Content } else { Part::Header(name.into()) };
+        let part =
+            if input.of.is_bare() { Part::Content } else { Part::named(header_of(&field, &input.options)) };
         (field, part)
     };
     input.fields().into_iter().map(with_part).collect()
-}
-
-/// The value of the header that has the name `wanted`, with or without its `WARC-`.
-fn find<'b>(head: &'b [u8], wanted: &str) -> Option<&'b [u8]> {
-    let is_wanted = |name: &str| {
-        let short = name.split_at_checked(5).filter(|(prefix, _)| prefix.eq_ignore_ascii_case("WARC-"));
-        same_name(name, wanted) || short.is_some_and(|(_, short)| same_name(short, wanted))
-    };
-    headers(head).find(|header| str::from_utf8(header.name).is_ok_and(is_wanted)).map(|header| header.value)
 }
 
 struct Records<'f> {
     file: &'f InputFile,
     blocks: Blocks<'static>,
     fields: Vec<(Field, Part)>,
+    /// The end of the last block, which its batch had no room for, and its offset.
+    unread: Option<(u64, Vec<u8>)>,
 }
 
 impl Reader for Records<'_> {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let file = self.file;
-        let Some(offset) = self.blocks.next(&mut batch.text).map_err(|stop| file.stopped(stop))? else {
-            return Ok(false);
+        let next = match self.unread.take() {
+            Some((offset, text)) => {
+                batch.text.put(&text);
+                Some(offset)
+            }
+            None => self.blocks.next(&mut batch.text).map_err(|stop| file.stopped(stop))?,
         };
+        let Some(offset) = next else { return Ok(false) };
         batch.base = offset;
         let mut at = 0;
         loop {
             let why = match Record::parse(&batch.text, at) {
+                Ok(_) if batch.data.len() >= FULL_BATCH => {
+                    self.unread = Some((offset + at as u64, batch.text[at..].to_vec()));
+                    batch.text.truncate(at);
+                    return Ok(true);
+                }
                 Ok(record) => {
                     self.push(&record, batch);
                     at = record.end;
@@ -99,8 +102,10 @@ impl Records<'_> {
             return;
         }
         let mut replaced = 0;
+        // A body that is cut here makes the batch overflow, so it is refused as too large.
+        let most = batch.most + 1;
         batch.push(record.head.start as u32, self.file.input.of.is_bare(), |block, out| {
-            self.encode(&block[record.head.clone()], &block[record.content.clone()], &mut replaced, out)
+            self.encode(&block[record.head.clone()], &block[record.content.clone()], most, &mut replaced, out)
         });
         batch.replaced += replaced.min(1);
     }
@@ -109,16 +114,19 @@ impl Records<'_> {
         &self,
         head: &[u8],
         content: &[u8],
+        most: usize,
         replaced: &mut u64,
         out: &mut Buffer,
     ) -> Result<(), String> {
         for (field, part) in &self.fields {
-            let value = match part {
-                Part::Content => Some(content),
-                Part::Header(name) => find(head, name),
+            let value = match (part.of(head, content, most), &field.of) {
+                // Every large crawl has responses that are damaged, so a job can ask to be told.
+                (Err(_), Type::Option(_)) => None,
+                (_, Type::Rest) => None,
+                (value, _) => value?,
             };
             match (value, field.when_missing()) {
-                (Some(value), _) => cell::convert(Scalar::Bytes(value), &field.of, self.file, replaced, out)
+                (Some(value), _) => cell::convert(Scalar::Bytes(&value), &field.of, self.file, replaced, out)
                     .map_err(|why| format!("{}: {why}", excerpt(&field.name)))?,
                 (None, Some(missing)) => out.put(missing),
                 (None, None) => return Err(no_header(field, head)),
@@ -132,7 +140,8 @@ fn no_header(field: &Field, head: &[u8]) -> String {
     let names: Vec<&[u8]> = headers(head).map(|header| header.name).collect();
     let field = excerpt(&field.name);
     format!(
-        "the record has no header for `{field}` (there are: content, {}); choose one with --column {field}=HEADER",
+        "the record has no header for `{field}` (there are: content, body, {}, and for HTTP http_status and \
+         http_HEADER); choose one with --column {field}=HEADER",
         excerpt(names.join(&b", "[..]))
     )
 }

@@ -42,13 +42,15 @@ impl Record {
             .and_then(|digits| str::from_utf8(digits).ok()?.parse::<usize>().ok())
             .ok_or(Missing::Damaged("it has no valid Content-Length"))?;
         let content = head.end..head.end.saturating_add(length);
-        let end = after_line_break(block, after_line_break(block, content.end)?)?;
+        // Some writers leave out the second line break.
+        let after_first = after_line_break(block, content.end)?;
+        let end = after_line_break(block, after_first).unwrap_or(after_first);
         Ok(Self { head, content, end })
     }
 }
 
 /// The length of the lines up to and with the first empty one.
-fn head_length(record: &[u8]) -> Result<usize, Missing> {
+pub fn head_length(record: &[u8]) -> Result<usize, Missing> {
     let searched = &record[..record.len().min(LARGEST_HEAD)];
     let end = memchr::memchr_iter(b'\n', searched).find_map(|at| after_line_break(searched, at + 1).ok());
     match end {
