@@ -15,7 +15,7 @@ fn waiting(place: &Place, flags: &str) -> Running {
 fn an_existing_output_is_refused() {
     let place = Place::with("in", "a\n");
     std::fs::create_dir(place.path("out")).unwrap();
-    place.run("@wordcount in -o out").refused(&["out already exists", "--overwrite"]);
+    place.run("@wordcount in -o out").refused(&["out already exists", "--append", "--overwrite-partitions"]);
 }
 
 #[test]
@@ -46,6 +46,20 @@ fn overwrite_spares_inputs_and_other_files() {
     place.run("@wordcount in -o in --overwrite").refused(&["in"]);
     place.run("@wordcount -o . --overwrite <in").refused(&["will not replace"]);
     assert_eq!((place.text("out/notes.txt"), place.text("in")), ("mine".into(), "a\n".into()));
+}
+
+#[test]
+fn overwrite_keeps_the_permissions_of_folders_also_while_it_runs() {
+    let place = Place::with("in", "a\n");
+    let mode = |name: &str| place.shell(&format!("stat -c %a {name}")).ok();
+    place.run("@wordcount in -o out --partition-by key").ok();
+    for (old, meanwhile) in [("700", "700"), ("2750", "2710")] {
+        place.shell(&format!("chmod {old} out && chmod 710 out/key=a")).ok();
+        let job = waiting(&place, "--overwrite --partition-by key");
+        wait_until(|| mode(&place.leftovers()[0]).trim() == meanwhile);
+        job.wait().ok();
+        assert_eq!([mode("out").trim(), mode("out/key=a").trim()], [old, "710"]);
+    }
 }
 
 #[test]

@@ -65,10 +65,9 @@ fn a_folder_of_named_outputs_alone_is_replaced() {
 fn an_unsupported_scheme_is_a_wrong_call() {
     let place = Place::with("in", "a\n");
     for (address, scheme) in [
-        ("gs://bucket/out", "gs://"),
-        ("hdfs:///data", "hdfs://"),
+        ("oss://bucket/out", "oss://"),
         ("dbfs:/mnt/data", "dbfs://"),
-        ("ABFSS://files/out", "abfss://"),
+        ("FTP://files/out", "ftp://"),
         ("file:///data", "file://"),
     ] {
         for job in ["@sort {}", "@sort in -o {}", "@inverted-index in --file stop-words={}"] {
@@ -86,7 +85,7 @@ fn a_scheme_in_upper_case_is_no_local_folder() {
     let server = Server::start(|_| answer("403 Forbidden", b""));
     let url = &server.url;
     let settings = format!(
-        "NO_PROXY=127.0.0.1 AWS_ENDPOINT_URL_S3={url} AWS_ENDPOINT_URL={url} AWS_ACCESS_KEY_ID=key AWS_SECRET_ACCESS_KEY=secret"
+        "NO_PROXY=127.0.0.1 AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL_S3={url} AWS_ENDPOINT_URL={url} AWS_ACCESS_KEY_ID=key AWS_SECRET_ACCESS_KEY=secret"
     );
     for job in ["@sort in -o S3://data/guarded", "@sort in -o S3A://data/guarded", "@sort S3://data/guarded"]
     {
@@ -114,6 +113,7 @@ fn a_table_with_a_log_is_refused_by_name() {
         ("metadata/v1.metadata.json", "an Iceberg"),
         ("metadata/00001-9c12.gz.metadata.json", "an Iceberg"),
         (".hoodie/hoodie.properties", "a Hudi"),
+        ("_spark_metadata/0", "a Spark streaming"),
     ] {
         let place = Place::with("lake/t/data/rows", "deleted\n");
         place.write(&format!("lake/t/{log}"), "log\n");
@@ -126,4 +126,14 @@ fn a_table_with_a_log_is_refused_by_name() {
     }
     let place = Place::with("set/data/rows", "a\n");
     assert_eq!(place.write("set/metadata/about", "b\n").run("@sort set").ok(), "a\nb\n");
+}
+
+#[test]
+fn a_file_that_hadoop_is_still_copying_is_skipped_unless_it_is_named() {
+    let place = Place::with("in/a.txt", "a\n");
+    place.write("in/b.txt._COPYING_", "b\n").write("in/c._COPYING_/d", "d\n");
+    for argument in ["in", "'in/*'", "'in/**/*'"] {
+        assert_eq!(place.run(&format!("@sort {argument}")).ok(), "a\n");
+    }
+    assert_eq!(place.run("@sort in/b.txt._COPYING_").ok(), "b\n");
 }

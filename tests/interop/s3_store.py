@@ -2,19 +2,19 @@
 
 import contextlib
 import http.client
-import http.server
 import json
-import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from bench.places import tool
-from servers import free_ports, local_environment, serving, wait_for
+from servers import Handler, answering, free_ports, local_environment, serving, wait_for
 
 KEY, SECRET, BUCKET = "test-access-key", "test-secret-key", "data"
 
@@ -32,6 +32,7 @@ def settings(port: int) -> dict[str, str]:
 class Store:
     def __init__(self, port: int) -> None:
         self.port = port
+        self.url = f"s3://{BUCKET}"
         self.settings = settings(port)
         self.client = boto3.client(
             "s3",
@@ -116,13 +117,19 @@ def proxy(store: Store, verdict: Callable[[str, str], str]) -> Iterator[dict[str
     """Yields settings that lead through a proxy. For a method and path, `verdict` says what it does.
 
     That is `pass`; `refuse`, with a 503; `deny`, with a 403; or `lose`, which passes the request on and
-    drops the answer.
+    drops the answer. Like Cloudflare R2, it does not complete an upload whose pieces differ in size.
     """
+    pieces: dict[str, list[int]] = defaultdict(list)
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class Proxy(Handler):
         def relay(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             action = verdict(self.command, self.path)
+            sizes = pieces[parse_qs(urlsplit(self.path).query).get("uploadId", [""])[0]]
+            if "partNumber" in self.path and action == "pass":
+                sizes.append(len(body))
+            if self.command == "POST" and len(set(sizes[:-1])) > 1:
+                return self.answer(400, b"<Error><Code>InvalidPart</Code></Error>")
             if action in ("refuse", "deny"):
                 return self.send_error(503 if action == "refuse" else 403)
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", store.port)) as upstream:
@@ -139,15 +146,8 @@ def proxy(store: Store, verdict: Callable[[str, str], str]) -> Iterator[dict[str
 
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
-        def log_message(self, format: str, *arguments: object) -> None:
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield settings(server.server_port)
-        finally:
-            server.shutdown()
+    with answering(Proxy) as port:
+        yield settings(port)
 
 
 def now_and_then() -> Callable[[str, str], str]:

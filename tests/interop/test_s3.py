@@ -1,27 +1,31 @@
 """The local engine with its input and output in S3."""
 
 import gzip
+import itertools
 import json
 import random
+import subprocess
 
 import duckdb
 import pytest
 
 import s3_store
 import seeded
-from harness import contents, guest, run
+from harness import command, contents, guest, run
+from servers import local_environment
 
 
 def test_parts_equal_those_on_disk(s3, tmp_path):
-    # Large enough for several ranged reads and several parts of an upload, and with two empty part files.
-    text = random.Random(1).randbytes(10 << 20).hex(" ", 50).replace(" ", "\n").encode()
+    # Large enough for several ranged reads and three pieces of an upload, and with two empty part files.
+    text = random.Random(1).randbytes(17 << 20).hex(" ", 50).replace(" ", "\n").encode()
     for name, content, job, options in [
         ("large", text, "sort", []),
         ("small", b"a\n", "wordcount", ["-r", 3]),
     ]:
         (tmp_path / name).write_bytes(content)
         s3.put({f"equal/{name}": content})
-        run(job, f"s3://data/equal/{name}", "-o", f"s3://data/{name}-out", *options, settings=s3.settings)
+        with s3_store.proxy(s3, lambda *_: "pass") as settings:
+            run(job, f"s3://data/equal/{name}", "-o", f"s3://data/{name}-out", *options, settings=settings)
         run(job, name, "-o", f"{name}-out", *options, cwd=tmp_path)
         assert s3.contents(f"{name}-out") == contents(tmp_path / f"{name}-out")
 
@@ -80,11 +84,38 @@ def test_an_output_is_replaced_only_on_request_and_on_success(s3):
     assert s3.contents("kept") == {"_SUCCESS": b"", "part-r-00000": b"b\n"}
 
 
+def test_a_refusal_of_any_write_leaves_the_old_output_or_is_harmless(s3):
+    old = {"_SUCCESS": b"", "part-r-00000": b"old\n", "part-r-00001": b"older\n", "part-m-00000": b"oldest\n"}
+    statuses = []
+    for refused in itertools.count():
+        folder = f"refused/{refused}"
+        s3.put({f"{folder}/{name}": content for name, content in old.items()})
+        writes = itertools.count()
+
+        def verdict(method, _path, writes=writes, refused=refused):
+            return "deny" if method != "GET" and next(writes) == refused else "pass"
+
+        with s3_store.proxy(s3, verdict) as settings:
+            job = command("wordcount", "-r3", "-o", f"s3://data/{folder}", "--overwrite")
+            ended = subprocess.run(job, env=local_environment() | settings, input=b"a\n", capture_output=True)
+        statuses.append(ended.returncode)
+        if ended.returncode:
+            assert s3.contents(folder) == old, ended.stderr
+        else:
+            assert run("sort", f"s3://data/{folder}", settings=s3.settings) == "a\t1\n"
+        if next(writes) <= refused:
+            break
+    assert statuses.count(1) > 15
+    assert statuses[-1] == 0
+
+
 def test_parts_are_published_at_the_commit_and_success_comes_last(s3):
     writes = []
 
     def note(method, path):
-        if method in ("PUT", "POST") and "_COMMITTING" not in path and "?delete" not in path:
+        if method in ("PUT", "POST") and not any(
+            own in path for own in ("_COMMITTING", "journal", "?delete")
+        ):
             writes.append(
                 "success"
                 if "_SUCCESS" in path

@@ -42,20 +42,57 @@ def test_a_wrong_region_names_the_right_one():
         assert run("sort", "s3://data/a", settings=settings | {"AWS_REGION": "eu-north-1"}) == "a\n"
 
 
+@pytest.mark.parametrize("source", ["keys", "process"])
+def test_a_profile_gives_credentials_region_and_endpoint(source, tmp_path):
+    (tmp_path / "keys").write_text("[work]\naws_access_key_id = of-profile\naws_secret_access_key = secret\n")
+    (tmp_path / "answer").write_text(
+        '{"Version": 1, "AccessKeyId": "of-profile", "SecretAccessKey": "secret"}'
+    )
+    with s3_mock.bucket({"a": b"a\n"}, region="eu-north-1", key_id="of-profile") as settings:
+        (tmp_path / "config").write_text(
+            "[profile work]\nregion = eu-north-1\nservices = own\n"
+            + (f"credential_process = cat {tmp_path}/answer\n" if source == "process" else "")
+            + f"[services own]\ns3 =\n  endpoint_url = {settings['AWS_ENDPOINT_URL']}\n"
+        )
+        # Were the endpoint overlooked, the request would go to this proxy, and still not leave the machine.
+        files = {
+            "AWS_PROFILE": "work",
+            "HTTPS_PROXY": settings["AWS_ENDPOINT_URL"],
+            "AWS_CONFIG_FILE": "config",
+        }
+        files["AWS_SHARED_CREDENTIALS_FILE"] = source
+        assert run("sort", "s3://data/a", cwd=tmp_path, settings=files) == "a\n"
+
+
+def test_google_storage_is_read_and_not_written():
+    with s3_mock.bucket({"in/": b"", "in/a": b"a\n", "in/sub/b c": b"b\n", "in/_no": b"c\n"}) as settings:
+        google = {"GOOGLE_BASE_URL": settings["AWS_ENDPOINT_URL"], "GOOGLE_SKIP_SIGNATURE": "true"}
+        google["GOOGLE_BEARER_TOKEN"] = "test-token"
+        assert run("sort", "gs://data/in", settings=google) == "a\nb\n"
+        assert run("sort", "gs://data/in/*/b?c", settings=google) == "b\n"
+        assert "gs://data/out can only be read" in run(
+            "sort", "-o", "gs://data/out", settings=google, status=2
+        )
+
+
 def test_a_public_bucket():
     with s3_mock.bucket({"a": b"a\n"}) as settings:
-        # The mock also stands in for the metadata service, which is asked when there are no credentials.
-        anonymous = dict.fromkeys(("AWS_ENDPOINT_URL", "AWS_METADATA_ENDPOINT"), settings["AWS_ENDPOINT_URL"])
+        anonymous = {"AWS_ENDPOINT_URL": settings["AWS_ENDPOINT_URL"], "AWS_EC2_METADATA_DISABLED": "true"}
         assert "AWS_SKIP_SIGNATURE=true" in run("sort", "s3://data/a", settings=anonymous, status=1)
         assert run("sort", "s3://data/a", settings=anonymous | {"AWS_SKIP_SIGNATURE": "true"}) == "a\n"
 
 
 @pytest.mark.parametrize(
-    ("log", "name"), [("_delta_log/0.json", "a Delta"), ("metadata/v1.metadata.json", "an Iceberg")]
+    ("log", "name"),
+    [
+        ("_delta_log/0.json", "a Delta"),
+        ("metadata/v1.metadata.json", "an Iceberg"),
+        ("_spark_metadata/0", "a Spark streaming"),
+    ],
 )
 def test_a_table_with_a_log_is_refused(log, name):
     with s3_mock.bucket({"lake/t/data/a": b"a\n", f"lake/t/{log}": b"{}", "lake/u/b": b"b\n"}) as settings:
-        for address in ("lake", "lake/t", "lake/t/*/a"):
+        for address in ("lake", "lake/t", "lake/t/*/a", "lake/t/data", "lake/t/data/*"):
             message = run("sort", f"s3://data/{address}", settings=settings, status=1)
             assert f"s3://data/lake/t is {name} table" in message
         assert run("sort", "s3://data/lake/*/b", settings=settings) == "b\n"

@@ -2,30 +2,42 @@
 
 use std::path::Path;
 
-use super::{http, s3};
+use crate::remote::{Object, Service};
+use crate::web::Resource;
 use mrhost_base::error::{Result, fail};
 
 pub enum Address<'a> {
     Local(&'a Path),
-    S3(s3::Object),
-    Http(http::Resource),
+    /// In a store whose files can be listed.
+    Remote(Object),
+    Web(Resource),
 }
 
 impl<'a> Address<'a> {
     pub fn parse(argument: &'a Path) -> Result<Self> {
         let text = argument.to_string_lossy();
         let Some((scheme, rest)) = split_scheme(&text) else { return Ok(Self::Local(argument)) };
-        match (scheme.as_str(), rest.strip_prefix('/')) {
-            ("s3" | "s3a", Some(rest)) => s3::Object::parse(rest).map(Self::S3),
-            ("http" | "https", Some(_)) => http::Resource::parse(&text).map(Self::Http),
-            ("s3" | "s3a" | "http" | "https", None) => {
-                fail!(Call, "an address needs two slashes: {scheme}://")
-            }
-            ("file", _) => fail!(Call, "file:// addresses are not supported; give the path alone"),
+        let service = match scheme.as_str() {
+            "s3" | "s3a" => Some(Service::S3),
+            "az" | "abfs" | "abfss" | "wasb" | "wasbs" => Some(Service::Azure),
+            "gs" => Some(Service::Google),
+            "hdfs" => Some(Service::Hdfs),
+            "hf" => Some(Service::Hub),
+            "http" | "https" => None,
+            "file" => fail!(Call, "file:// addresses are not supported; give the path alone"),
             _ => fail!(
                 Call,
-                "{scheme}:// addresses are not supported; give a path or s3://, or for an input http:// or https://"
+                "{scheme}:// addresses are not supported; give a path, s3://, az:// or hdfs://, \
+                 or for an input also gs://, hf:// or https://"
             ),
+        };
+        match (service, rest.strip_prefix('/')) {
+            (Some(service), Some(rest)) => Object::parse(service, &scheme, rest).map(Self::Remote),
+            (Some(Service::Hdfs), None) => {
+                Object::parse(Service::Hdfs, &scheme, &format!("/{rest}")).map(Self::Remote)
+            }
+            (None, Some(_)) => Resource::parse(&text).map(Self::Web),
+            (_, None) => fail!(Call, "an address needs two slashes: {scheme}://"),
         }
     }
 }

@@ -1,26 +1,31 @@
-//! Files and folders, on this machine, in S3 or on the web: finding them, reading them, and committing new ones.
+//! Files and folders, wherever they are kept: finding them, reading them, and committing new ones.
 
 mod address;
-mod folder;
-mod http;
-mod list;
+mod archive;
+mod cloud;
+mod find;
+mod hdfs;
+mod hub;
 mod local;
 mod network;
+mod output;
 mod partition;
 mod pattern;
-mod s3;
+mod remote;
 mod side_file;
 mod source;
-mod staged;
 mod stream;
 mod tables;
+mod web;
 
 pub use address::is_url;
-pub use folder::{Folder, Staging, remove_all};
-pub use list::{Found, find};
+pub use archive::{Unpacker, share_unpacked};
+pub use find::{Found, find};
 pub use local::Scratch;
+pub use network::watch;
+pub use output::{BAD_RECORDS, Folder, Mode, Staged, Staging, Temporary, remove_all};
 pub use partition::{FolderColumn, folder_columns, write_folder_name};
+pub use remote::variables_for_executors;
 pub use side_file::SideFile;
 pub use source::{ReadAt, Source};
-pub use staged::{BAD_RECORDS, Staged};
 pub use stream::{Stream, open_stream, standard_output, stream_name};

@@ -1,12 +1,14 @@
-//! What S3 and web servers have in common: waiting for requests, and reading by ranges.
+//! What stores and web servers have in common: waiting for requests, and reading by ranges.
 
+use std::cell::RefCell;
 use std::io::{Cursor, Read};
 use std::ops::Range;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
 
+use mrhost_base::control::{Control, Event};
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
 /// For how long a failed request is tried again, and the shortest and longest pause between tries.
@@ -26,6 +28,58 @@ pub fn wait<T>(request: impl Future<Output = Result<T>>) -> Result<T> {
         LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
     let runtime = RUNTIME.as_ref().or_error(ErrorKind::System, || "cannot start the network's threads")?;
     runtime.block_on(request)
+}
+
+thread_local! {
+    static JOB: RefCell<Option<Control>> = const { RefCell::new(None) };
+}
+
+/// Tells `control` when this thread waits for a server, and lets it end the wait.
+pub fn watch(control: &Control) {
+    JOB.set(Some(control.clone()));
+}
+
+/// Says why the job stands still. That has no bearing on its result, so `--strict` allows it.
+pub fn announce(why: &str) {
+    JOB.with_borrow(|job| {
+        if let Some(job) = job {
+            job.events.tell(Event::Warning(&mrhost_base::error::printable(why)));
+        }
+    });
+}
+
+/// Sleeps, unless the job is stopped.
+pub fn pause(time: Duration) -> Result<()> {
+    let started = Instant::now();
+    while let Some(left) = time.checked_sub(started.elapsed()) {
+        JOB.with_borrow(|job| job.as_ref().map_or(Ok(()), |job| job.stop.check()))?;
+        std::thread::sleep(left.min(FIRST_PAUSE));
+    }
+    Ok(())
+}
+
+/// The pauses between the tries of a request, which grow.
+#[derive(Default)]
+pub struct Backoff {
+    first_failure: Option<Instant>,
+    last_pause: Duration,
+}
+
+impl Backoff {
+    pub fn failing_for(&mut self) -> Duration {
+        self.first_failure.get_or_insert_with(Instant::now).elapsed()
+    }
+
+    pub fn pause(&mut self) -> Result<()> {
+        self.last_pause = (2 * self.last_pause).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        pause(self.last_pause.mul_f64(0.5 + fastrand::f64() / 2.0))
+    }
+}
+
+/// An error with all its causes.
+pub fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// Reads a range of a remote file, with one call of `fetch` for each piece.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Stands for none. Hive and Spark also write it for empty text.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FolderColumn {
     pub name: String,
     pub value: Option<String>,
@@ -37,7 +37,9 @@ pub fn folder_columns(file: &str) -> Vec<FolderColumn> {
         if let Some((name, value)) = folder.split_once('=').filter(|_| is_partition(&folder)) {
             let name = unescape(name);
             columns.retain(|outer| outer.name != name);
-            columns.push(FolderColumn { name, value: (value != NULL).then(|| unescape(value)) });
+            // DuckDB up to 1.4 writes `NULL`.
+            let is_null = value == NULL || value == "NULL";
+            columns.push(FolderColumn { name, value: (!is_null).then(|| unescape(value)) });
         }
     }
     columns
@@ -54,6 +56,11 @@ pub fn write_folder_name(column: &str, value: &str, out: &mut String) {
     out.push('=');
     match value {
         "" => out.push_str(NULL),
+        // Such a name would be hidden.
+        _ if let Some(start) = value.strip_suffix("._COPYING_") => {
+            escape(start, false, out);
+            out.push_str("%2E_COPYING_");
+        }
         // DuckDB also takes the word `null` for none.
         _ => escape(value, value == NULL || value.eq_ignore_ascii_case("null"), out),
     }
@@ -84,7 +91,8 @@ mod tests {
     #[test]
     fn any_text_makes_one_visible_folder_and_reads_back() {
         let mut random = fastrand::Rng::with_seed(1);
-        let pieces = ["..", ".", "/", "%", "2F", "=", "é", " ", "\0", "\n", "null", NULL, "_", "+"];
+        let pieces =
+            ["..", ".", "/", "%", "2F", "=", "é", " ", "\0", "\n", "null", "NULL", NULL, "_", "._COPYING_"];
         for _ in 0..5000 {
             let mut text =
                 || -> String { (0..random.usize(1..4)).filter_map(|_| random.choice(pieces)).collect() };
@@ -94,6 +102,12 @@ mod tests {
             assert!(!folder.contains(['/', '\0']) && !super::super::pattern::is_hidden(folder.as_bytes()));
             assert_eq!(folder_columns(&format!("t/{folder}/part")), [column(&name, &value)]);
         }
+    }
+
+    #[test]
+    fn null_is_spelled_as_hive_or_an_older_duckdb_does() {
+        let values = |path| folder_columns(path).into_iter().map(|column| column.value).collect::<Vec<_>>();
+        assert_eq!(values("a=NULL/b=__HIVE_DEFAULT_PARTITION__/c=null/f"), [None, None, Some("null".into())]);
     }
 
     #[test]

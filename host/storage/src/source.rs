@@ -1,7 +1,7 @@
 //! A file of known size that can be read at any offset, and that must not change under the job.
 
 use std::fs::{File, Metadata};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::ops::{Deref, DerefMut, Range};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::network::RangeReader;
-use super::{http, s3};
-use mrhost_base::error::{Error, Result, error, fail};
+use super::remote::{Listed, Service};
+use super::{hub, web};
+use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, fail};
 
 /// Its clones share their memory, since a job can have several lists of very many files.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,17 +39,19 @@ pub struct SourceInfo {
     /// As the job named it.
     pub name: String,
     pub size: u64,
-    place: Place,
+    location: Location,
     #[serde(skip)]
     digest: OnceLock<Result<blake3::Hash>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-enum Place {
+enum Location {
     /// An absolute path, and when it was last written.
     File(PathBuf, (i64, i64)),
-    Object(s3::Listed),
-    Web(http::File),
+    Object(Listed),
+    Web(web::File),
+    /// A stretch of another file, from this offset on.
+    Within(Source, u64),
     #[serde(skip)]
     Memory(Bytes),
     #[serde(skip)]
@@ -73,21 +76,42 @@ fn modified(metadata: &Metadata) -> (i64, i64) {
 }
 
 impl Source {
-    fn new(name: impl ToString, size: u64, place: Place) -> Self {
-        Self(Arc::new(SourceInfo { name: name.to_string(), size, place, digest: OnceLock::new() }))
+    fn new(name: impl ToString, size: u64, location: Location) -> Self {
+        Self(Arc::new(SourceInfo { name: name.to_string(), size, location, digest: OnceLock::new() }))
     }
 
     pub(super) fn file(path: &Path, metadata: &Metadata) -> Self {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        Self::new(path.display(), metadata.len(), Place::File(absolute, modified(metadata)))
+        Self::new(path.display(), metadata.len(), Location::File(absolute, modified(metadata)))
     }
 
-    pub(super) fn object(listed: s3::Listed) -> Self {
-        Self::new(listed.object.to_string(), listed.size, Place::Object(listed))
+    pub(super) fn object(listed: Listed) -> Self {
+        let (name, size) = (listed.object.to_string(), listed.size);
+        match listed.object.store.service {
+            Service::Hub => Self::new(name, size, Location::Web(hub::file(&listed))),
+            _ => Self::new(name, size, Location::Object(listed)),
+        }
     }
 
-    pub(super) fn web(file: http::File) -> Self {
-        Self::new(file.resource.to_string(), file.size, Place::Web(file))
+    /// The `size` bytes from `start` on, as a file of their own.
+    pub(super) fn slice(&self, name: &str, start: u64, size: u64) -> Self {
+        Self::new(name, size, Location::Within(self.clone(), start))
+    }
+
+    /// The file of this process of which it is a slice, if it is one.
+    pub(super) fn held_whole(&mut self) -> Option<&mut Self> {
+        match &mut self.location {
+            Location::Within(whole, _) if matches!(whole.location, Location::Held(_)) => Some(whole),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn web(file: web::File) -> Self {
+        Self::new(file.resource.to_string(), file.size, Location::Web(file))
     }
 
     pub fn spool(name: &str, file: File, size: u64) -> Self {
@@ -95,33 +119,36 @@ impl Source {
     }
 
     pub fn held(name: &str, size: u64, bytes: Arc<dyn ReadAt>) -> Self {
-        Self::new(name, size, Place::Held(bytes))
+        Self::new(name, size, Location::Held(bytes))
     }
 
     pub fn memory(name: &str, bytes: Bytes) -> Self {
-        Self::new(name, bytes.len() as u64, Place::Memory(bytes))
+        Self::new(name, bytes.len() as u64, Location::Memory(bytes))
     }
 
     /// Stands for `size` things that are made and not read.
     pub fn imagined(name: &str, size: u64) -> Self {
-        Self::new(name, size, Place::Nowhere)
+        Self::new(name, size, Location::Nowhere)
     }
 
     pub fn is_imagined(&self) -> bool {
-        matches!(self.place, Place::Nowhere)
+        matches!(self.location, Location::Nowhere)
     }
 
     /// Whether each read costs a request.
     pub fn is_remote(&self) -> bool {
-        matches!(self.place, Place::Object(_) | Place::Web(_))
+        match &self.location {
+            Location::Within(whole, _) => whole.is_remote(),
+            other => matches!(other, Location::Object(_) | Location::Web(_)),
+        }
     }
 
     pub(super) fn is_inside(&self, folder: &Address) -> bool {
-        match (&self.place, folder) {
-            (Place::File(path, _), Address::Local(folder)) => folder
+        match (&self.location, folder) {
+            (Location::File(path, _), Address::Local(folder)) => folder
                 .canonicalize()
                 .is_ok_and(|folder| path.canonicalize().is_ok_and(|path| path.starts_with(folder))),
-            (Place::Object(listed), Address::S3(prefix)) => listed.object.name_in(prefix).is_some(),
+            (Location::Object(listed), Address::Remote(prefix)) => listed.object.name_in(prefix).is_some(),
             _ => false,
         }
     }
@@ -130,29 +157,31 @@ impl Source {
     pub fn read(&self, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
         let end = range.end.min(self.size);
         let range = range.start.min(end)..end;
-        Ok(match &self.place {
-            Place::File(path, _) => Box::new(Stretch {
+        Ok(match &self.location {
+            Location::File(path, _) => Box::new(Stretch {
                 file: Arc::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
                 range,
             }),
-            Place::Held(file) => Box::new(Stretch { file: file.clone(), range }),
-            Place::Memory(bytes) => {
+            Location::Held(file) => Box::new(Stretch { file: file.clone(), range }),
+            Location::Memory(bytes) => {
                 Box::new(std::io::Cursor::new(bytes.slice(range.start as usize..range.end as usize)))
             }
-            Place::Object(_) | Place::Web(_) => {
+            Location::Object(_) | Location::Web(_) => {
                 let source = self.clone();
                 Box::new(RangeReader::new(range, move |range| source.read_bytes(range)))
             }
-            Place::Nowhere => Box::new(std::io::empty()),
+            Location::Within(whole, start) => whole.read(start + range.start..start + range.end)?,
+            Location::Nowhere => Box::new(std::io::empty()),
         })
     }
 
     pub fn read_bytes(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let range = range.start..range.end.min(self.size);
-        match &self.place {
+        match &self.location {
             _ if range.is_empty() => Ok(Vec::new()),
-            Place::Object(listed) => listed.fetch(range),
-            Place::Web(file) => file.fetch(range),
+            Location::Object(listed) => listed.fetch(range),
+            Location::Web(file) => file.fetch(range),
+            Location::Within(whole, start) => whole.read_bytes(start + range.start..start + range.end),
             _ => {
                 let mut bytes = vec![0; (range.end - range.start) as usize];
                 self.read(range)?.read_exact(&mut bytes).map_err(|cause| self.unreadable(cause))?;
@@ -161,10 +190,16 @@ impl Source {
         }
     }
 
+    /// Writes all of it to `out`.
+    pub fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
+        let copied = std::io::copy(&mut self.read(0..self.size)?, out);
+        copied.map(drop).or_error(ErrorKind::System, || format!("cannot copy {}", self.name))
+    }
+
     /// Tells the system that a range of a local file need not stay in its cache.
     pub fn uncache(&self, range: Range<u64>) {
         #[cfg(target_os = "linux")]
-        if let Place::File(path, _) = &self.place
+        if let Location::File(path, _) = &self.location
             && let Ok(length) = range.end.saturating_sub(range.start).try_into()
             && let Ok(file) = File::open(path)
         {
@@ -183,23 +218,27 @@ impl Source {
 
     /// Fails if the file is no longer as it was found. A remote one is checked with every read.
     pub fn verify(&self) -> Result<()> {
-        match &self.place {
-            Place::File(path, stamp)
+        match &self.location {
+            Location::File(path, stamp)
                 if !path.metadata().is_ok_and(|now| (now.len(), modified(&now)) == (self.size, *stamp)) =>
             {
                 fail!(Input, "{} changed while the job was reading it", self.name)
             }
+            Location::Within(whole, _) => whole.verify(),
             _ => Ok(()),
         }
     }
 
     /// Stands for the content: its hash, or for an object its entity tag.
     pub fn digest(&self) -> Result<blake3::Hash> {
-        if let Place::Object(s3::Listed { tag: Some(tag), .. }) = &self.place {
+        // What HDFS has for a tag is only a time.
+        if let Location::Object(Listed { object, tag: Some(tag), .. }) = &self.location
+            && object.store.service != Service::Hdfs
+        {
             return Ok(blake3::hash(tag.as_bytes()));
         }
         // A web server's tags tell apart only the versions at one address.
-        if let Place::Web(file) = &self.place
+        if let Location::Web(file) = &self.location
             && let Some(identity) = file.identity()
         {
             return Ok(blake3::hash(identity.as_bytes()));

@@ -8,12 +8,12 @@ use std::path::Path;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::address::Address;
-use super::http;
+use super::web;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
 pub enum Stream {
     Pipe(File),
-    Web(Box<http::Download>),
+    Web(Box<dyn Read + Send>),
 }
 
 impl Stream {
@@ -37,7 +37,7 @@ impl Read for Stream {
 
 pub fn open_stream(path: &Path) -> Result<Stream> {
     let file = match Address::parse(path)? {
-        Address::Http(resource) => return Ok(Stream::Web(Box::new(http::Download::new(resource)))),
+        Address::Web(resource) => return web::download(resource).map(Stream::Web),
         _ if path == "-" => std::io::stdin().as_fd().try_clone_to_owned().map(File::from),
         _ => File::open(path),
     };
@@ -47,7 +47,7 @@ pub fn open_stream(path: &Path) -> Result<Stream> {
 /// What messages and plugins call a stream.
 pub fn stream_name(path: &Path) -> String {
     match Address::parse(path) {
-        Ok(Address::Http(resource)) => resource.to_string(),
+        Ok(Address::Web(resource)) => resource.to_string(),
         _ => path.display().to_string(),
     }
 }

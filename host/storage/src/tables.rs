@@ -1,69 +1,96 @@
-//! Refuses tables whose log says which of their files count. Reading all of those would count deleted rows.
+//! Refuses tables whose log says which of their files count. Reading all of those would count too many rows.
 
-use std::collections::HashSet;
-use std::fmt::Display;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
 
-use mrhost_base::error::{Error, Result, error};
+use rayon::prelude::*;
 
-/// Each format, and the folder in a table that holds its log.
-const LOGS: [(&str, &str); 3] =
-    [("a Delta", "_delta_log"), ("an Iceberg", "metadata"), ("a Hudi", ".hoodie")];
+use crate::output::{JOURNAL, UNDO};
+use crate::pattern::is_hidden;
+use mrhost_base::error::{Result, fail};
+
+/// Each folder that holds a log, and what it makes of the folder that it is in.
+const LOGS: [(&str, &str); 5] = [
+    ("_delta_log", "a Delta table, whose files also hold deleted rows; export it as plain Parquet first"),
+    ("metadata", "an Iceberg table, whose files also hold deleted rows; export it as plain Parquet first"),
+    (".hoodie", "a Hudi table, whose files also hold deleted rows; export it as plain Parquet first"),
+    (
+        "_spark_metadata",
+        "a Spark streaming table, whose files also hold uncommitted rows; export it as plain Parquet first",
+    ),
+    (UNDO, "in the middle of a commit; wait for the job that writes it, or if that was killed, run it again"),
+];
+
+pub fn is_log(folder_name: &str) -> bool {
+    LOGS.iter().any(|(log, _)| *log == folder_name)
+}
 
 /// Whether `file` in the folder `log` shows a table. Any data set may have a folder called `metadata`.
 fn is_evidence(log: &str, file: &str) -> bool {
-    log != "metadata" || file.trim_end_matches(".gz").ends_with(".metadata.json")
-}
-
-fn refusal(table: impl Display, format: &str) -> Error {
-    error!(
-        Input,
-        "{table} is {format} table, whose files also hold deleted and replaced rows; export it as plain Parquet first"
-    )
-}
-
-/// Fails if one of `files` is part of a table on disk. The log itself may be read.
-pub fn refuse_on_disk<'f>(files: impl Iterator<Item = &'f Path>) -> Result<()> {
-    let mut seen = HashSet::new();
-    for file in files {
-        let file = std::path::absolute(file).unwrap_or_else(|_| file.into());
-        for (inner, folder) in file.ancestors().zip(file.ancestors().skip(1)) {
-            if inner.ends_with("..") {
-                break;
-            }
-            if LOGS.iter().any(|(_, log)| inner.ends_with(log)) {
-                continue;
-            }
-            if !seen.insert(folder.to_owned()) {
-                break;
-            }
-            for (format, log) in LOGS {
-                let mut entries = folder.join(log).read_dir().into_iter().flatten().flatten();
-                if entries.any(|entry| is_evidence(log, &entry.file_name().to_string_lossy())) {
-                    return Err(refusal(folder.display(), format));
-                }
-            }
-        }
+    match log {
+        "metadata" => file.trim_end_matches(".gz").ends_with(".metadata.json") || file.ends_with("-m0.avro"),
+        UNDO => JOURNAL.strip_prefix(UNDO).and_then(|rest| rest.strip_prefix('/')) == Some(file),
+        _ => true,
     }
-    Ok(())
 }
 
-/// Fails if one of the `chosen` keys is part of a table that the `listed` ones show.
-pub fn refuse_in_bucket<'k>(
-    bucket: &str,
-    listed: impl Iterator<Item = &'k str>,
-    chosen: &[&str],
+/// Fails if one of `files` is part of such a table. `names_in` gives at least the first names in a folder.
+pub fn refuse(
+    files: impl Iterator<Item = String>,
+    names_in: impl Fn(&str) -> Result<Vec<String>> + Sync,
 ) -> Result<()> {
-    let mut seen = HashSet::new();
-    for (folder, file) in listed.filter_map(|key| key.rsplit_once('/')) {
-        let (table, name) = folder.split_at(folder.rfind('/').map_or(0, |slash| slash + 1));
-        let found = LOGS.iter().find(|(_, log)| *log == name && is_evidence(log, file));
-        if let Some((format, _)) = found
-            && seen.insert(table)
-            && chosen.iter().any(|key| key.starts_with(table) && !key.starts_with(folder))
-        {
-            return Err(refusal(format_args!("s3://{bucket}/{}", table.trim_end_matches('/')), format));
+    refuse_logs(&LOGS, files, names_in)
+}
+
+/// Fails if `output` lies in a table of another program, whose readers would not see new files.
+pub fn refuse_output(output: &str, names_in: impl Fn(&str) -> Result<Vec<String>> + Sync) -> Result<()> {
+    refuse_logs(&LOGS[..LOGS.len() - 1], [format!("{output}/part")].into_iter(), names_in)
+}
+
+fn refuse_logs(
+    logs: &[(&str, &str)],
+    files: impl Iterator<Item = String>,
+    names_in: impl Fn(&str) -> Result<Vec<String>> + Sync,
+) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for file in files {
+        let mut path = file.as_str();
+        while let Some((folder, name)) = path.rsplit_once('/') {
+            // What is hidden is no part of the table above it, and a log itself may be read.
+            if is_hidden(name.as_bytes()) || folder.ends_with(":/") {
+                break;
+            }
+            if !is_log(name) && !folders.insert(folder.to_owned()) {
+                break;
+            }
+            path = folder;
         }
     }
-    Ok(())
+    let check = |folder: &String| {
+        for (log, what) in logs {
+            if names_in(&format!("{folder}/{log}"))?.iter().any(|file| is_evidence(log, file)) {
+                fail!(Input, "{folder} is {what}");
+            }
+        }
+        Ok(())
+    };
+    folders.par_iter().map(check).find_first(Result::is_err).unwrap_or(Ok(()))
+}
+
+/// The logs that a listing has shown, with one file of each.
+#[derive(Default)]
+pub struct Logs(HashMap<String, String>);
+
+impl Logs {
+    pub fn note(&mut self, path: &str) {
+        if let Some((folder, file)) = path.rsplit_once('/')
+            && let Some(log) = folder.rsplit('/').next().filter(|name| is_log(name))
+            && is_evidence(log, file)
+        {
+            self.0.insert(folder.into(), file.into());
+        }
+    }
+
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        self.0.get(folder).cloned().into_iter().collect()
+    }
 }

@@ -6,7 +6,7 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::staged::Staged;
+use crate::output::Staged;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
 pub fn write(
@@ -25,7 +25,7 @@ pub fn write(
     content(&mut out)?;
     close(out.file).or_error(ErrorKind::System, failed)?;
     let ticket = path.file_name().unwrap_or_default().display().to_string();
-    Ok(Staged { name: name.into(), ticket, parts: Vec::new() })
+    Ok(Staged::new(name, ticket))
 }
 
 /// NFS may report a failed write only when the file is closed, and dropping a [`File`] ignores that.

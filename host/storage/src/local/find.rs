@@ -42,8 +42,15 @@ pub fn find(argument: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
     }
     files.sort_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
     files.dedup_by(|(one, _), (other, _)| one == other);
-    tables::refuse_on_disk(files.iter().map(|(path, _)| path.as_path()))?;
+    let paths = files.iter().map(|(path, _)| std::path::absolute(path).unwrap_or_else(|_| path.clone()));
+    tables::refuse(paths.map(|path| path.display().to_string()), names_in)?;
     Ok(files)
+}
+
+/// The names in a folder, if it can be read.
+pub fn names_in(folder: &str) -> Result<Vec<String>> {
+    let entries = Path::new(folder).read_dir().into_iter().flatten().flatten();
+    Ok(entries.map(|entry| entry.file_name().display().to_string()).collect())
 }
 
 fn matches(whole: &str) -> Result<Vec<PathBuf>> {

@@ -1,4 +1,4 @@
-//! Commits an output folder on a file system: files are written beside it, synced, and renamed into place.
+//! Commits a whole output folder on a file system: files are written beside it, synced, and renamed into place.
 
 use std::collections::BTreeSet;
 use std::fs::{File, rename};
@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use walkdir::WalkDir;
 
+use super::access::copy_access;
 use super::scratch::Scratch;
-use crate::partition::is_partition;
-use crate::staged::{SUCCESS, Staged, already_exists, check_replaceable};
+use crate::output::{SUCCESS, Staged, already_exists, check_replaceable, is_bookkeeping, is_output_folder};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 
 pub struct Folder {
@@ -36,9 +36,7 @@ impl Folder {
         if path.file_name().is_none() {
             fail!(Call, "name a new folder as the output, not `{name}`");
         }
-        std::fs::create_dir_all(parent(&path))
-            .or_error(ErrorKind::System, || format!("cannot make {}", parent(&path).display()))?;
-        Ok(Self { scratch: Scratch::new(parent(&path), 0o777)?, path, overwrite })
+        Ok(Self { scratch: beside(&path)?, path, overwrite })
     }
 
     pub fn staging(&self) -> &Path {
@@ -46,7 +44,7 @@ impl Folder {
     }
 
     /// Publishes `files`, unless `last_check` fails when all else is ready.
-    pub fn commit(self, files: &[Staged], last_check: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn commit(&self, files: &[Staged], last_check: impl FnOnce() -> Result<()>) -> Result<()> {
         let ready = self.staging().join("ready");
         let failed = || format!("cannot write {}", self.path.display());
         self.gather(files, &ready).or_error(ErrorKind::System, failed)?;
@@ -76,6 +74,9 @@ impl Folder {
         let folders: BTreeSet<&Path> = partitions.chain([Path::new("")]).collect();
         for folder in &folders {
             std::fs::create_dir(ready.join(folder))?;
+            if self.path.join(folder).is_dir() {
+                copy_access(&self.path.join(folder), &ready.join(folder), |mode| mode | 0o700)?;
+            }
         }
         for file in files {
             rename(self.staging().join(&file.ticket), ready.join(&file.name))?;
@@ -104,7 +105,15 @@ impl Folder {
     }
 }
 
-fn parent(path: &Path) -> &Path {
+/// Makes a temporary folder beside `output`.
+pub fn beside(output: &Path) -> Result<Scratch> {
+    let parent = parent(output);
+    std::fs::create_dir_all(parent)
+        .or_error(ErrorKind::System, || format!("cannot make {}", parent.display()))?;
+    Scratch::for_output(parent, output)
+}
+
+pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."))
 }
 
@@ -113,7 +122,7 @@ fn is_unsupported(cause: &std::io::Error) -> bool {
     matches!(cause.kind(), IoKind::InvalidInput | IoKind::Unsupported)
 }
 
-fn sync(path: &Path) -> std::io::Result<()> {
+pub fn sync(path: &Path) -> std::io::Result<()> {
     match File::open(path)?.sync_all() {
         Err(cause) if is_unsupported(&cause) => Ok(()),
         synced => synced,
@@ -152,12 +161,13 @@ fn must_replace(path: &Path, overwrite: bool) -> Result<bool> {
 /// The files in `folder` and its partitions. The list ends at anything else, whose name is given a slash.
 fn contents(folder: &Path) -> Result<Vec<String>, walkdir::Error> {
     let mut names = Vec::new();
-    for entry in WalkDir::new(folder).min_depth(1) {
+    let entries = WalkDir::new(folder).min_depth(1).into_iter();
+    for entry in entries.filter_entry(|entry| !is_bookkeeping(&entry.file_name().to_string_lossy())) {
         let entry = entry?;
         let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).display().to_string();
         if entry.file_type().is_file() {
             names.push(name);
-        } else if !entry.file_type().is_dir() || !is_partition(&entry.file_name().to_string_lossy()) {
+        } else if !entry.file_type().is_dir() || !is_output_folder(&entry.file_name().to_string_lossy()) {
             return Ok(vec![name + "/"]);
         }
     }

@@ -6,9 +6,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use super::access::copy_access;
+use crate::output::TEMPORARY;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
-const PREFIX: &str = ".mrhost-tmp-";
 /// No job is taken to run for this long without making a file.
 const ABANDONED: Duration = Duration::from_hours(30 * 24);
 
@@ -16,7 +17,7 @@ const ABANDONED: Duration = Duration::from_hours(30 * 24);
 static OWN_PREFIX: LazyLock<String> = LazyLock::new(|| {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id");
     let kernel = boot.or_else(|_| sysinfo::System::host_name()).unwrap_or_default();
-    format!("{PREFIX}{:.10}-", blake3::hash(kernel.as_bytes()).to_hex())
+    format!("{TEMPORARY}{:.10}-", blake3::hash(kernel.as_bytes()).to_hex())
 });
 
 /// A folder that is removed when dropped. It is locked while its job lives, so a later job can tell that one
@@ -51,6 +52,19 @@ impl Scratch {
         make().or_error(ErrorKind::System, || format!("cannot make a folder in {}", parent.display()))
     }
 
+    /// Makes a folder in `parent` for files of the folder `output`. If that exists, it keeps out whom that does.
+    /// Tasks on other machines may run as other users, so otherwise only the umask limits it.
+    pub(crate) fn for_output(parent: &Path, output: &Path) -> Result<Self> {
+        if !output.is_dir() {
+            return Self::new(parent, 0o777);
+        }
+        let scratch = Self::new(parent, 0o700)?;
+        // A partition may be more private than its table, so nobody else can list the files' random names.
+        copy_access(output, scratch.path(), |mode| mode & !0o044 | 0o700)
+            .or_error(ErrorKind::System, || format!("cannot copy the permissions of {}", output.display()))?;
+        Ok(scratch)
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
@@ -72,7 +86,7 @@ impl Scratch {
 fn may_sweep(entry: &DirEntry) -> bool {
     let name = entry.file_name();
     let name = name.to_string_lossy();
-    name.starts_with(PREFIX)
+    name.starts_with(TEMPORARY)
         && entry.metadata().is_ok_and(|found| {
             let age = found.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
             let is_own = found.is_dir() && found.uid() == rustix::process::geteuid().as_raw();

@@ -1,4 +1,4 @@
-//! Keeps two things in S3's answers that `object_store` would drop: a bucket's region, and keys as they are.
+//! Keeps two things in the answers of S3 and Google that `object_store` would drop: a bucket's region, and keys as they are.
 //!
 //! The library takes a listed key for a path. It strips the slash that marks a folder, and fails a whole listing
 //! for one key with `//`. So the keys of a listing are escaped before it sees them.
@@ -59,7 +59,7 @@ fn escape_keys(listing: &str) -> String {
     KEY.replace_all(listing, escape).into()
 }
 
-/// The key that a listed path stands for.
+/// The key that an escaped path stands for.
 pub fn listed_key(path: &Path) -> String {
     percent_encoding::percent_decode_str(path.as_ref()).decode_utf8_lossy().into()
 }

@@ -7,7 +7,8 @@ use reqwest::header::CONTENT_RANGE;
 use reqwest::{Response, StatusCode};
 use serde::{Deserialize, Serialize};
 
-use super::request::{Failure, Resource, header, version};
+use super::headers::{encodings, header, version};
+use super::request::{Failure, Resource};
 use mrhost_base::error::{ErrorKind, Result};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub struct File {
     pub resource: Resource,
     pub size: u64,
     version: Option<String>,
+    /// Whether the address itself names one version.
+    is_unchanging: bool,
 }
 
 impl File {
@@ -22,12 +25,20 @@ impl File {
     /// not say so, and a signed address allows no `HEAD`.
     pub fn probe(resource: Resource) -> Result<Option<Self>> {
         let response = resource.retry(async || resource.get(Some(0..1)).await)?;
-        let version = version(&response);
-        Ok(ContentRange::of(&response).map(|given| Self { resource, size: given.size, version }))
+        let version = version(response.headers());
+        let given = ContentRange::of(&response);
+        Ok(given.map(|given| Self { resource, size: given.size, version, is_unchanging: false }))
+    }
+
+    pub fn unchanging(resource: Resource, size: u64) -> Self {
+        Self { resource, size, version: None, is_unchanging: true }
     }
 
     /// A text that changes whenever the content does, if the server gives a strong entity tag.
     pub fn identity(&self) -> Option<String> {
+        if self.is_unchanging {
+            return Some(self.resource.url.clone());
+        }
         let tag = self.version.as_ref().filter(|tag| tag.starts_with('"'))?;
         Some(format!("{} {} {tag}", self.resource.url, self.size))
     }
@@ -48,10 +59,12 @@ impl File {
         let before = bytes.len();
         let start = range.start + before as u64;
         let mut response = resource.get(Some(start..range.end)).await?;
-        let given = ContentRange::of(&response);
-        if version(&response) != self.version || given.is_some_and(|given| given.size != self.size) {
+        let given = ContentRange::of(&response).or_else(|| ContentRange::whole(&response));
+        let is_same_version = self.is_unchanging || version(response.headers()) == self.version;
+        if !is_same_version || given.is_some_and(|given| given.size != self.size) {
             return Err(resource.changed());
-        } else if given.is_none_or(|given| given.start != start) {
+        }
+        if given.is_none_or(|given| given.start != start) {
             return Err(resource.lasting(ErrorKind::System, "the server did not give the range asked for"));
         }
         let length = (range.end - range.start) as usize;
@@ -78,10 +91,21 @@ struct ContentRange {
 }
 
 impl ContentRange {
+    /// A range of content that the server has compressed is of no use.
     fn of(response: &Response) -> Option<Self> {
-        let text =
-            header(response, CONTENT_RANGE).filter(|_| response.status() == StatusCode::PARTIAL_CONTENT)?;
+        let text = header(response.headers(), CONTENT_RANGE)
+            .filter(|_| is_plain(response, StatusCode::PARTIAL_CONTENT))?;
         let (range, size) = text.strip_prefix("bytes ")?.split_once('/')?;
         Some(Self { start: range.split_once('-')?.0.parse().ok()?, size: size.parse().ok()? })
     }
+
+    /// A server may give all when it is asked for a range.
+    fn whole(response: &Response) -> Option<Self> {
+        let size = response.content_length().filter(|_| is_plain(response, StatusCode::OK))?;
+        Some(Self { start: 0, size })
+    }
+}
+
+fn is_plain(response: &Response, status: StatusCode) -> bool {
+    response.status() == status && encodings(response.headers()).is_empty()
 }

@@ -1,14 +1,46 @@
 //! Reads an address from start to end, where the server gives no ranges.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 
 use bytes::{Buf, Bytes};
 use reqwest::Response;
 
+use super::headers::encodings;
 use super::request::{Failure, Resource};
-use mrhost_base::error::ErrorKind;
+use mrhost_base::error::{ErrorKind, OrError, Result, excerpt, fail};
 
-pub struct Download {
+const GZIP: &[u8] = b"\x1f\x8b";
+
+/// The content, with its `Content-Encoding` undone.
+pub fn download(resource: Resource) -> Result<Box<dyn Read + Send>> {
+    let failed = || format!("cannot read {resource}");
+    let (mut content, encodings) = Download::start(&resource)?;
+    for encoding in encodings.iter().rev() {
+        content = match encoding.as_str() {
+            "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(content)),
+            "deflate" => Box::new(flate2::read::ZlibDecoder::new(content)),
+            "br" => Box::new(brotli::Decompressor::new(content, 64 << 10)),
+            "zstd" => Box::new(zstd::Decoder::new(content).or_error(ErrorKind::System, failed)?),
+            _ => fail!(Input, "{}: its Content-Encoding `{}` is unknown", failed(), excerpt(encoding)),
+        };
+    }
+    let name = resource.to_string().to_lowercase();
+    if !matches!(&encodings[..], [only] if only.ends_with("gzip"))
+        || !(name.ends_with(".gz") || name.ends_with(".tgz"))
+    {
+        return Ok(content);
+    }
+    // Some servers compress a `.gz` file again. Others give its own compression as the encoding.
+    let mut mark = Vec::new();
+    content.by_ref().take(GZIP.len() as u64).read_to_end(&mut mark).or_error(ErrorKind::Input, failed)?;
+    Ok(if mark == GZIP {
+        Box::new(Read::chain(Cursor::new(mark), content))
+    } else {
+        Download::start(&resource)?.0
+    })
+}
+
+struct Download {
     resource: Resource,
     transfer: Transfer,
     unread: Bytes,
@@ -17,6 +49,7 @@ pub struct Download {
 #[derive(Default)]
 struct Transfer {
     response: Option<Response>,
+    encodings: Vec<String>,
     /// All that was handed on, and all that the present response has given. After a broken connection the second
     /// starts again, and must come to equal the first.
     delivered: blake3::Hasher,
@@ -24,8 +57,13 @@ struct Transfer {
 }
 
 impl Download {
-    pub fn new(resource: Resource) -> Self {
-        Self { resource, transfer: Transfer::default(), unread: Bytes::new() }
+    /// The bytes as they are sent, and their encodings.
+    fn start(resource: &Resource) -> Result<(Box<dyn Read + Send>, Vec<String>)> {
+        let response = resource.retry(async || resource.get(None).await)?;
+        let encodings = encodings(response.headers());
+        let transfer =
+            Transfer { response: Some(response), encodings: encodings.clone(), ..Transfer::default() };
+        Ok((Box::new(Self { resource: resource.clone(), transfer, unread: Bytes::new() }), encodings))
     }
 }
 
@@ -49,6 +87,9 @@ impl Transfer {
                 resource.get(None).await?
             }
         };
+        if encodings(response.headers()) != self.encodings {
+            return Err(resource.changed());
+        }
         let mut fresh = Bytes::new();
         while fresh.is_empty() {
             match response.chunk().await.map_err(|cause| resource.broken(cause))? {

@@ -1,9 +1,10 @@
 //! Inputs at `http://` and `https://` addresses.
 
 mod download;
+mod headers;
 mod ranges;
 mod request;
 
-pub use download::Download;
+pub use download::download;
 pub use ranges::File;
 pub use request::Resource;

@@ -8,7 +8,7 @@ use super::address::Address;
 use super::pattern::alternatives;
 use super::source::Source;
 use super::stream::stream_name;
-use super::{http, local, s3};
+use super::{local, remote, web};
 use mrhost_base::error::Result;
 
 #[derive(Clone)]
@@ -35,11 +35,11 @@ pub fn find(argument: &Path) -> Result<Vec<Found>> {
             let files = local::find(path)?;
             Ok(files.iter().map(|(path, metadata)| Found::File(Source::file(path, metadata))).collect())
         }
-        Address::S3(pattern) => {
-            let objects = s3::find(&pattern)?;
+        Address::Remote(pattern) => {
+            let objects = remote::find(pattern)?;
             Ok(objects.into_iter().map(|object| Found::File(Source::object(object))).collect())
         }
-        Address::Http(_) => {
+        Address::Web(_) => {
             let urls = alternatives(&argument.to_string_lossy())?;
             urls.into_par_iter().map(find_on_web).collect()
         }
@@ -47,7 +47,7 @@ pub fn find(argument: &Path) -> Result<Vec<Found>> {
 }
 
 fn find_on_web(url: String) -> Result<Found> {
-    Ok(match http::File::probe(http::Resource::parse(&url)?)? {
+    Ok(match web::File::probe(web::Resource::parse(&url)?)? {
         Some(file) => Found::File(Source::web(file)),
         None => Found::Stream(url.into()),
     })
