@@ -31,6 +31,19 @@ def compress(suffix, content):
     return subprocess.run([*COMMANDS[suffix], "-c"], input=content, capture_output=True, check=True).stdout
 
 
+def test_hadoop_reads_our_snappy_and_lz4(tmp_path):
+    expected = {}
+    for name, text in {"large": seeded.prose(1, 40_000), "empty": "\n"}.items():
+        for codec in ("snappy", "lz4"):
+            folder = tmp_path / f"{name}.{codec}"
+            run("wordcount", "-r0", "-o", folder, piped=text.encode())
+            (part,) = folder.glob(f"part-*.{codec}")
+            expected[part] = run("wordcount", "-r0", piped=text.encode()).encode()
+    run_java("Inputs", "expand", *expected)
+    for part, plain in expected.items():
+        assert part.with_name(f"{part.name}.plain").read_bytes() == plain
+
+
 def test_we_read_hadoops_compressed_files(tmp_path):
     texts = {"large": seeded.prose(1, 40_000).encode(), "small": WORDS, "empty": b""}
     for name, text in texts.items():

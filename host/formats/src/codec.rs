@@ -4,6 +4,8 @@ use std::io::{Error, Result, Write};
 
 use serde::{Deserialize, Serialize};
 
+use crate::hadoop_blocks;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Codec {
@@ -12,15 +14,16 @@ pub enum Codec {
     Zstd,
     Bzip2,
     Xz,
-    /// LZ4 frames, or Hadoop's blocks.
+    /// LZ4 frames or Hadoop's blocks. Output has the blocks.
     Lz4,
-    /// Snappy frames, or Hadoop's blocks.
+    /// The same for Snappy.
     Snappy,
     /// zlib, which is Hadoop's default.
     Deflate,
 }
 
-pub const WRITTEN_CODECS: &str = "output can be compressed with gzip, zstd, bzip2, deflate or none";
+pub const WRITTEN_CODECS: &str =
+    "output can be compressed with gzip, zstd, bzip2, deflate, snappy, lz4 or none";
 
 impl std::str::FromStr for Codec {
     type Err = String;
@@ -29,7 +32,7 @@ impl std::str::FromStr for Codec {
         match &*text.to_lowercase() {
             "none" => Ok(Self::None),
             name => Self::named(name).ok_or(
-                "the codecs are gzip, zstd, bzip2, deflate and none, and for input also xz, lz4 and snappy"
+                "the codecs are gzip, zstd, bzip2, deflate, snappy, lz4 and none, and for input also xz"
                     .into(),
             ),
         }
@@ -56,7 +59,7 @@ impl Codec {
 
     /// Whether output can have it.
     pub fn is_written(self) -> bool {
-        matches!(self, Self::None | Self::Gzip | Self::Zstd | Self::Bzip2 | Self::Deflate)
+        self != Self::Xz
     }
 
     pub fn compress(self, bytes: &[u8]) -> Result<Vec<u8>> {
@@ -80,6 +83,7 @@ enum Encoder<W: Write> {
     Zstd(zstd::Encoder<'static, W>),
     Bzip2(bzip2::write::BzEncoder<W>),
     Deflate(flate2::write::ZlibEncoder<W>),
+    Blocks(hadoop_blocks::Encoder<W>),
 }
 
 /// The size of each write to the encoder, and the least of a plain one.
@@ -97,9 +101,9 @@ impl<W: Write> Compressor<W> {
                 Encoder::Zstd(encoder)
             }
             Codec::Deflate => Encoder::Deflate(flate2::write::ZlibEncoder::new(out, Default::default())),
-            Codec::Xz | Codec::Lz4 | Codec::Snappy => {
-                return Err(Error::other(WRITTEN_CODECS));
-            }
+            Codec::Lz4 => Encoder::Blocks(hadoop_blocks::Encoder::lz4(out)),
+            Codec::Snappy => Encoder::Blocks(hadoop_blocks::Encoder::snappy(out)),
+            Codec::Xz => return Err(Error::other(WRITTEN_CODECS)),
         };
         Ok(Self { encoder, pending: Vec::new() })
     }
@@ -123,6 +127,7 @@ impl<W: Write> Compressor<W> {
             Encoder::Zstd(encoder) => encoder.finish(),
             Encoder::Bzip2(encoder) => encoder.finish(),
             Encoder::Deflate(encoder) => encoder.finish(),
+            Encoder::Blocks(encoder) => encoder.finish(),
         }?
         .flush()
     }
@@ -136,6 +141,7 @@ impl<W: Write> Encoder<W> {
             Self::Zstd(encoder) => encoder,
             Self::Bzip2(encoder) => encoder,
             Self::Deflate(encoder) => encoder,
+            Self::Blocks(encoder) => encoder,
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A block is its plain length, then chunks until that length is made up, each after its stored length. Lengths are
 //! big-endian and 32 bits. There is no checksum and no mark at the end.
 
-use std::io::{BufRead, Cursor, Error, ErrorKind, Read, Result};
+use std::io::{BufRead, Cursor, Error, ErrorKind, Read, Result, Write};
 
 /// Hadoop cuts chunks to the size of its buffer, which is 256 KiB unless it is set otherwise.
 const LARGEST_CHUNK: usize = 64 << 20;
@@ -82,5 +82,46 @@ impl<R: BufRead> Read for Decoder<R> {
             }
         }
         self.plain.read(buffer)
+    }
+}
+
+/// Makes a block of one chunk of each write, which must fit the buffer of Hadoop's decoder.
+pub struct Encoder<W> {
+    out: W,
+    compress: fn(&[u8]) -> Result<Vec<u8>>,
+    is_empty: bool,
+}
+
+impl<W: Write> Encoder<W> {
+    pub fn snappy(out: W) -> Self {
+        Self { out, compress: |plain| Ok(snap::raw::Encoder::new().compress_vec(plain)?), is_empty: true }
+    }
+
+    pub fn lz4(out: W) -> Self {
+        Self { out, compress: |plain| Ok(lz4_flex::block::compress(plain)), is_empty: true }
+    }
+
+    /// Hadoop writes an empty stream as one block with no chunk.
+    pub fn finish(mut self) -> Result<W> {
+        if self.is_empty {
+            self.out.write_all(&[0; 4])?;
+        }
+        Ok(self.out)
+    }
+}
+
+impl<W: Write> Write for Encoder<W> {
+    fn write(&mut self, plain: &[u8]) -> Result<usize> {
+        let stored = (self.compress)(plain)?;
+        self.out.write_all(
+            [plain.len(), stored.len()].map(|length| (length as u32).to_be_bytes()).as_flattened(),
+        )?;
+        self.out.write_all(&stored)?;
+        self.is_empty = false;
+        Ok(plain.len())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.out.flush()
     }
 }

@@ -83,12 +83,7 @@ impl FormatName {
     pub fn of_path(path: &str) -> Self {
         let name = Self::of_input(path);
         let format = name.format.filter(|format| format.is_written());
-        // A folder whose name ends in `.deflate` has always had plain files.
-        if name.codec.is_none_or(|codec| codec.is_written() && codec != Codec::Deflate) {
-            Self { format, ..name }
-        } else {
-            Self::default()
-        }
+        if name.codec.is_none_or(Codec::is_written) { Self { format, ..name } } else { Self::default() }
     }
 
     /// What the suffixes of an input's name say.

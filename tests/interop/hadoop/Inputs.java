@@ -13,6 +13,7 @@ import org.apache.hadoop.util.LineReader;
 /**
  * {@code compress FILE...} writes a copy of each file with each of Hadoop's codecs. {@code records FILE DELIMITER...}
  * prints the records that each delimiter gives, as a line of their bytes in hexadecimal, each before a comma.
+ * {@code expand FILE...} decompresses each file to FILE.plain.
  */
 public final class Inputs {
     public static void main(String[] arguments) throws Exception {
@@ -20,6 +21,10 @@ public final class Inputs {
         if (arguments[0].equals("compress")) {
             for (String file : rest) {
                 compress(file);
+            }
+        } else if (arguments[0].equals("expand")) {
+            for (String file : rest) {
+                expand(file);
             }
         } else {
             for (String delimiter : rest.subList(1, rest.size())) {
@@ -42,6 +47,14 @@ public final class Inputs {
                 }
                 out.write(content, half, content.length - half);
             }
+        }
+    }
+
+    private static void expand(String file) throws Exception {
+        CompressionCodec codec =
+                new CompressionCodecFactory(Jobs.configuration()).getCodec(new org.apache.hadoop.fs.Path(file));
+        try (InputStream in = codec.createInputStream(Files.newInputStream(Path.of(file)))) {
+            Files.copy(in, Path.of(file + ".plain"));
         }
     }
 
