@@ -1,5 +1,7 @@
 //! `mrhost stream` follows Hadoop Streaming's protocol. The commands here are the machine's own.
 
+mod rules;
+
 use std::path::Path;
 
 use crate::harness::{Outcome, Place, gzip, prose, wait_until};
@@ -114,7 +116,6 @@ fn a_combiner_may_answer_in_any_order() {
     assert_eq!(combined.counter("COMBINE_OUTPUT_RECORDS"), 300);
     let out = combined.ok();
     assert!(out.lines().count() == 300 && out.lines().all(|line| line.ends_with("\t10")));
-    stream(&place, "-mapper cat -combiner 'tr w v'").fails(&["cannot change the key"]);
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn standard_error_counts_reports_and_logs() {
 
 #[test]
 fn settings_and_files_reach_the_command() {
-    let script = "cat >/dev/null; echo $map_input_file $mapreduce_map_input_file $mapred_reduce_tasks \
+    let script = "cat >/dev/null; echo ${map_input_file##*/} ${mapreduce_map_input_file##*/} $mapred_reduce_tasks \
         $mapreduce_task_partition $mapreduce_task_ismap $my_own $GIVEN $(cat other); touch scrap";
     let place = with_script("a\nb\n", script);
     place.write("side", "shipped");
@@ -156,7 +157,7 @@ fn settings_and_files_reach_the_command() {
 fn what_would_change_the_result_is_refused_and_tuning_is_ignored() {
     let place = Place::with("in", "a\n");
     for (flags, name) in [
-        ("-archives a.zip", "-archives"),
+        ("-fs hdfs://name", "-fs"),
         ("-inputreader StreamXmlRecordReader", "-inputreader"),
         ("-maper cat", "`mapper`"),
         ("-D stream.map.output=typedbytes", "stream.map.output"),

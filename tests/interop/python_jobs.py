@@ -1,5 +1,6 @@
 """The Python jobs of the tests, and small ones that a test writes itself."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import dedent
 
@@ -16,6 +17,14 @@ def write(folder: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(dedent(text), "utf-8")
+
+
+def install(site: Path, name: str, files: dict[str, str], requires: Sequence[str] = ()) -> None:
+    """Writes a distribution with its metadata, as pip would."""
+    about = f"{name.replace('-', '_')}-1.0.dist-info"
+    headers = [f"Name: {name}", "Version: 1.0", *(f"Requires-Dist: {each}" for each in requires)]
+    files = files | {f"{about}/METADATA": "\n".join(headers)}
+    write(site, files | {f"{about}/RECORD": "".join(f"{path},,\n" for path in files)})
 
 
 def script(folder: Path, source: str) -> Path:

@@ -10,7 +10,7 @@ import pytest
 import seeded
 from bench.places import MRHOST, plugin
 from harness import command, contents, rows, run
-from python_jobs import FAULTS, ROLES, TFIDF, WORD_COUNT, lines, script, write
+from python_jobs import FAULTS, ROLES, TFIDF, WORD_COUNT, install, lines, script, write
 
 UNSANDBOXED = ["--unsandboxed"]
 
@@ -164,18 +164,28 @@ def test_modules_and_packages_can_be_imported_at_any_point(way, tmp_path):
     """
     files = {
         "project/helpers/text.py": "shout = str.upper",
-        "project/computed.py": "WORD = 'é'.encode('cp850').hex()",
-        "site/installed/__init__.py": """
+        "more/computed.py": "WORD = 'é'.encode('cp850').hex()",
+    }
+    installed = {
+        "installed/__init__.py": """
             from importlib.resources import files
             from dependency import SUFFIX
             WORD = files(__name__).joinpath("word.txt").read_text() + SUFFIX
         """,
-        "site/installed/word.txt": "data",
-        "site/dependency.py": "SUFFIX = '-'",
+        "installed/word.txt": "data",
     }
     write(tmp_path, files)
+    install(tmp_path / "site", "installed", installed, ["dependency"])
+    install(tmp_path / "site", "dependency", {"dependency.py": "SUFFIX = '-'"})
     job = script(tmp_path / "project", source)
-    output = run(job, *way, piped=b"computed\n", settings={"PYTHONPATH": str(tmp_path / "site")})
+    output = run(
+        job,
+        *way,
+        "--python-path",
+        tmp_path / "more",
+        piped=b"computed\n",
+        settings={"PYTHONPATH": str(tmp_path / "site")},
+    )
     assert output == "COMPUTED\tdata-82\n"
 
 

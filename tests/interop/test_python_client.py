@@ -1,6 +1,7 @@
 """`mrhost.run`, as a notebook uses it, and the wheel that brings it."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -52,6 +53,12 @@ def test_a_data_frame_goes_through_a_pipeline():
     result = mrhost.run(TFIDF, polars.DataFrame({"id": ["x", "y"], "text": ["a", "a"]}))
     assert [(row.id, row.word, row.weight) for _, row in result] == [("x", "a", 0), ("y", "a", 0)]
     assert result.to_arrow().column_names == ["id", "word", "weight"]
+
+
+def test_a_warning_is_a_python_warning(tmp_path):
+    (tmp_path / "bad.txt").write_bytes(b"a\n\xff\n")
+    with pytest.warns(mrhost.JobWarning, match="bad record"):
+        assert dict(mrhost.run(WORD_COUNT, tmp_path / "bad.txt", max_bad_records=1)) == {"a": 1}
 
 
 def test_inputs_may_come_in_a_list(tmp_path):
@@ -114,4 +121,7 @@ def test_installing_the_wheel_is_the_whole_set_up(tmp_path):
     assert without_path("venv/bin/mrhost", "run", "job.py", "lines.txt") == "a\t2\nb\t1\n"
     source = "import mrhost; print(dict(mrhost.run('job.py', 'lines.txt', unsandboxed=True)))"
     assert without_path("venv/bin/python", "-c", source) == "{'a': 2, 'b': 1}\n"
+    symbols = call("objdump", "--dynamic-syms", "venv/bin/mrhost", cwd=tmp_path)
+    minor = max(map(int, re.findall(r"GLIBC_2\.(\d+)", symbols)))
+    assert list(tmp_path.glob(f"mrhost-*-py3-none-manylinux_2_{minor}_*.whl"))
     assert list(tmp_path.glob("venv/lib/*/site-packages/mrhost/py.typed"))

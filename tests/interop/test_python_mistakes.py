@@ -70,7 +70,7 @@ def test_a_script_that_starts_a_job_at_its_top_level_is_stopped(flags, tmp_path)
     assert "__main__" in run(job, lines(tmp_path, "a"), *flags, status=1)
 
 
-def test_time_zones_come_with_their_package(tmp_path):
+def test_time_zones_need_no_package(tmp_path):
     source = """
         import datetime, zoneinfo
 
@@ -79,6 +79,4 @@ def test_time_zones_come_with_their_package(tmp_path):
             yield zone, datetime.datetime(2024, 7, 1, tzinfo=zoneinfo.ZoneInfo(zone)).strftime("%z")
     """
     zones = lines(tmp_path, "Europe/Berlin")
-    assert "tzdata is installed" in run(script(tmp_path, source), zones, status=1)
-    job = script(tmp_path, source.replace("zoneinfo\n", "zoneinfo, tzdata\n"))
-    assert run(job, zones) == "Europe/Berlin\t+0200\n"
+    assert run(script(tmp_path, source), zones) == "Europe/Berlin\t+0200\n"

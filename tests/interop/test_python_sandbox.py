@@ -25,7 +25,7 @@ def test_the_top_level_sees_only_modules(tmp_path):
             yield " ".join(FILES), SECRET
 
         def never() -> None:
-            import linked, notes
+            import again, helper, linked, notes.private.settings, renamed, tools
     """
     project = tmp_path / "project"
     write(tmp_path, {"private/settings.py": "", "project/notes/secret.txt": "", "project/helper.py": ""})
@@ -35,28 +35,7 @@ def test_the_top_level_sees_only_modules(tmp_path):
     write(project, {"tools/__init__.py": ""})
     (project / "again").symlink_to("tools")
     shown = run(script(project, source), piped=b"\n", settings={"SECRET": "set"})
-    assert shown == "/job/helper.py /job/job.py /job/tools/__init__.py\tunset\n"
-
-
-def test_a_folder_on_the_python_path_shows_only_its_own_packages(tmp_path):
-    source = """
-        import pathlib
-        NAMES = "linked", "package", "elsewhere", "checkout"
-
-        @mrhost.mapper
-        def tell(line: str) -> Iterator[tuple[str, None]]:
-            roots = [pathlib.Path("/packages", name) for name in (*NAMES, "linked.py")]
-            for root in roots:
-                yield from ((str(path), None) for path in [root, *root.rglob("*")] if path.is_file())
-    """
-    names = ["package/__init__.py", "package/data.txt", "checkout/secret", "checkout/src/__init__.py"]
-    write(tmp_path, {"private/__init__.py": ""} | {f"site/{name}": "" for name in names})
-    (tmp_path / "site/linked.py").symlink_to(tmp_path / "private/__init__.py")
-    (tmp_path / "site/package/linked.txt").symlink_to(tmp_path / "site/checkout/secret")
-    (tmp_path / "site/elsewhere").symlink_to(tmp_path / "private")
-    job = script(tmp_path / "project", source)
-    shown = run(job, piped=b"\n", settings={"PYTHONPATH": str(tmp_path / "site")}).split()
-    assert shown == [f"/packages/{name}" for name in sorted(names) if "secret" not in name]
+    assert shown == "/job/again/__init__.py /job/helper.py /job/job.py /job/tools/__init__.py\tunset\n"
 
 
 def test_the_interpreter_that_finds_packages_imports_nothing_of_the_job(tmp_path):

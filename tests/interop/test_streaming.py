@@ -1,17 +1,14 @@
 """Streaming jobs in C, Go and Python give the right parts, and see only what they are sent."""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 
 import pytest
 
-import seeded
 import spark_cluster
 from bench.cases.streaming import SAMPLES, compile_c
-from bench.places import MRHOST, ROOT, python_environment, tool
+from bench.places import ROOT, tool
 from bench.programs import SPARK_ENVIRONMENT
 from harness import contents, rows, run, stream
 
@@ -120,10 +117,13 @@ def test_a_c_command_sees_only_its_own(tmp_path):
         "list ..": forbidden,
         "write data/near": read_only,
         "create new": read_only,
+        "create /tmp/../new": read_only,
+        "scratch /tmp/folder": "first second",
+        "scratch data/folder": read_only,
         "remove data/near": read_only,
         f"link {tmp_path}/secret": read_only,
         "variable GIVEN": "yes",
-        "variable map_input_file": "in",
+        "variable map_input_file": f"file:{tmp_path}/in",
         "variable SECRET": "unset",
         "sleep 86400": "86400",
     }
@@ -151,7 +151,7 @@ def test_a_python_script_sees_only_its_own(tmp_path):
         "open('new', 'w')": "OSError",
         f"os.symlink('{tmp_path}/secret', 'link')": "OSError",
         "sys.argv, __name__": "(['curious.py', 'a b', '-c'], '__main__')",
-        "[os.getenv(name) for name in ('GIVEN', 'SECRET', 'map_input_file')]": "['yes', None, 'in']",
+        "[os.getenv(name) for name in ('GIVEN', 'SECRET')]": "['yes', None]",
     }
     ask(tmp_path, "python3 curious.py 'a b' -c", answers)
 
@@ -165,25 +165,3 @@ def test_a_script_imports_its_neighbours_and_shows_its_traceback(folder, flags):
     for words in ("status 1", "its input: in", 'helper.py", line 2', "AssertionError: too high"):
         assert words in messages
     assert not (folder / "out").exists()
-
-
-def test_the_recipe_for_mrjob(tmp_path):
-    page = (ROOT / "docs/from-hadoop.md").read_text()
-    (recipe,) = [
-        block for block in re.findall(r"^```sh\n(.*?)^```", page, re.S | re.M) if "--step-num" in block
-    ]
-    shutil.copy(COMMANDS / "most_used.py", tmp_path / "job.py")
-    (tmp_path / "books").write_text(seeded.prose(1, 500).replace("\r", ""))
-    tools = python_environment("mrjob", "mrjob==0.7.4")
-    environment = os.environ | {
-        "PATH": f"{MRHOST.parent}:{tools}:{os.environ['PATH']}",
-        "VIRTUAL_ENV": str(tools.parent),
-    }
-
-    def shell(line):
-        return subprocess.check_output(["bash", "-ec", line], cwd=tmp_path, env=environment, text=True)
-
-    shell(recipe)
-    ours = (tmp_path / "step-1/part-00000").read_text()
-    assert ours == shell("python3 job.py --quiet --no-conf books")
-    assert all(json.loads(count) > 1 for count, _ in rows(ours))

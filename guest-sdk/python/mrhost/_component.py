@@ -11,7 +11,7 @@ import random
 import sys
 from typing import Any, NoReturn
 
-from . import _exports
+from . import _clock, _exports, _maxsize
 from ._errors import explain
 from ._host import ComponentHost
 from ._instance import Instance
@@ -44,6 +44,8 @@ def _load() -> Job:
     for name in _LATE_IMPORTS.split():
         importlib.import_module(name)
     widen_decimals()
+    _maxsize.install()
+    _clock.install()
     try:
         job = Job(vars(__import__("job")).values())
         needed = job.exports()

@@ -9,14 +9,14 @@ from traceback import FrameSummary, TracebackException
 _HIDDEN = (f"{Path(__file__).parent}{os.sep}", "<frozen", functools.__file__)
 # The host cuts a message at 4 KiB, and the end of a traceback says the most.
 _MOST_CHARACTERS = 3500
-_NEEDS_THE_FLAG = (
-    "The sandbox has Python's own library, the modules beside the job and pure Python packages. "
+LACKS_A_MODULE = (
+    "The sandbox has Python's own library, the job's modules, and the installed distributions of pure Python "
+    "that an `import` there names. --python-path DIR adds a folder; "
     "--unsandboxed runs the job in your own interpreter, with all that is installed there."
 )
 _HAS_NO_FILES = (
     "The sandbox has no files but the job's code. Use --file NAME=PATH and mrhost.side_file(NAME)."
 )
-_HAS_NO_ZONES = "The sandbox has time zones only if the package tzdata is installed, and the job imports it."
 
 
 def explain(error: BaseException) -> str:
@@ -51,7 +51,5 @@ def _advice(error: BaseException) -> str:
     if sys.platform != "wasi":
         return ""
     if isinstance(error, ImportError):
-        return f"\n{_NEEDS_THE_FLAG}"
-    if type(error).__name__ == "ZoneInfoNotFoundError":
-        return f"\n{_HAS_NO_ZONES}"
+        return f"\n{LACKS_A_MODULE}"
     return f"\n{_HAS_NO_FILES}" if isinstance(error, OSError) and error.filename else ""

@@ -31,7 +31,8 @@ class Mapping:
             while (batch := host.read_arrow(record.json)) is not None:
                 output.write([self.map_record(batch)])
         else:
-            if host.property("chained") is not None and not self.role.reads:
+            # A record file holds what some plugin has emitted, as between the stages of `--then`.
+            if (host.property("file") or "").endswith(".mrr") and not self.role.reads:
                 record = record_codec(self.role.signature.take_hints[0], [], is_chained=True)
             decode = record.value_decoder()
             while data := host.read():

@@ -7,9 +7,10 @@ finds its job among the files that the host shows it.
 import gc
 import importlib
 import marshal
+import sys
 from typing import Any
 
-from . import _exports, _imports, _script
+from . import _bzip2, _clock, _exports, _imports, _maxsize, _script
 from ._batches import SIZE
 from ._host import ComponentHost
 from ._instance import Instance
@@ -35,6 +36,7 @@ class _Instance(Instance):
 
 def _load() -> Job:
     _imports.enter_job()
+    _clock.tzset()
     return load_script(_host)
 
 
@@ -44,12 +46,16 @@ Mapper, Combiner, Partitioner, Reducer, Pipeline = _exports.of(_Instance(_host, 
 
 class Script:
     def run(self) -> int:
+        _clock.tzset()
         return _script.run()
 
 
+sys.modules["_bz2"] = _bzip2
+_clock.install()
 for _name in _COMMON_MODULES.split():
     importlib.import_module(_name)
 _imports.install()
+_maxsize.install()
 # Otherwise each collection would write to, and so copy, every page of the snapshot.
 gc.collect()
 gc.freeze()

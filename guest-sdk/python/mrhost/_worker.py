@@ -1,17 +1,19 @@
 """A process that runs a job for `--unsandboxed`, one instance after another.
 
-The host starts it with a socket as standard input, a pipe that nobody reads as standard output, and a pipe
-to the job's log as standard error. `host/guests/src/python/worker` is the other side.
+The host starts it with a socket as standard input, and a pipe to the job's log as standard output and error.
+`host/guests/src/python/worker` is the other side.
 """
 
 import contextvars
-import fcntl
+import functools
 import gc
 import importlib
 import os
 import sys
 from array import array
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from ._channel import Channel, ChannelHost, Terminal
@@ -19,26 +21,37 @@ from ._instance import Instance
 from ._job import load_script
 
 
-def main(folder: str) -> None:
-    """Serves the host, for a script in `folder`."""
+def main(folders: list[str]) -> None:
+    """Serves the host. `folders` are those that the job imports from, the script's first."""
     channel = Channel(os.dup(0))
-    _end_with_host(os.dup(1))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
     sys.breakpointhook = lambda *_, **__: _debug(channel)
     sys.dont_write_bytecode = True
-    sys.path.insert(0, folder)
+    sys.path[:0] = map(os.path.abspath, folders)
+    _freeze_modules(channel)
     bare_memory = _resident_bytes()
     while True:
         # What a job sets, such as the precision of decimals, ends with its instance.
         contextvars.Context().run(_serve_instance, channel, bare_memory)
-        _forget_modules(Path(folder))
+        _forget_modules(Path(folders[0]))
 
 
-def _end_with_host(lifeline: int) -> None:
-    """Has the kernel end this process and its children when the pipe closes, whatever they are busy with."""
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+def _freeze_modules(channel: Channel) -> None:
+    """Has imports run the sources that the host sends, whatever their files and bytecode hold by then."""
+    sources = {}
+    while (message := channel.receive()).verb == "module":
+        sources[os.path.normpath(os.fsdecode(message.name))] = message.data
+    from_file = SourceFileLoader.get_code
+
+    @functools.cache
+    def compiled(path: str) -> CodeType:
+        return compile(sources[path], path, "exec", dont_inherit=True)
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = os.path.normpath(self.path)
+        return compiled(path) if path in sources else from_file(self, fullname)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 def _resident_bytes() -> int:

@@ -7,7 +7,7 @@ use std::process::Output;
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use mrhost_guests::python::{self, COMPONENTIZE_PY, SDK, Script, Sources};
+use mrhost_guests::python::{self, COMPONENTIZE_PY, SDK, Script, Search, Sources};
 
 const ROLES: [&str; 5] = ["mapper", "combiner", "partitioner", "reducer", "pipeline"];
 /// The custom section, at the end of a component, that holds a hash of all that it was built from.
@@ -60,7 +60,8 @@ pub fn build(folder: &Path, out_dir: Option<&Path>, on_start: impl FnOnce()) -> 
 }
 
 fn stamp_section(project: &Path) -> Result<Vec<u8>> {
-    let mut hasher = Sources::with_packages(&Script::find(project)?, u64::MAX)?.digest();
+    let search = Search { python_path: &[], unsandboxed: true };
+    let mut hasher = Sources::of_job(&Script::find(project)?, search, u64::MAX)?.digest();
     hasher.update(python::fingerprint(&[SDK, &[("wit", mrhost_wire::WIT)]].concat()).as_bytes());
     // The top level of the job runs during the build, and may read any file of the project.
     let entries =

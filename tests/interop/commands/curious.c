@@ -23,6 +23,18 @@ static int list(const char *path) {
     return 0;
 }
 
+// Writes, appends to, renames, reads and removes a file in a new folder.
+static int scratch(const char *folder) {
+    char one[1100], other[1100];
+    sprintf(one, "%s/one", folder);
+    sprintf(other, "%s/other", folder);
+    if (mkdir(folder, 0700)) return -1;
+    if (pwrite(open(one, O_CREAT | O_WRONLY, 0600), "first", 5, 0) < 0) return -1;
+    if (write(open(one, O_WRONLY | O_APPEND), " second", 7) < 0 || rename(one, other)) return -1;
+    int file = open(other, O_RDONLY);
+    return unlink(other) || rmdir(folder) ? -1 : show(file);
+}
+
 static int try_out(const char *deed, const char *path) {
     struct stat status;
     if (!strcmp(deed, "read")) return show(open(path, O_RDONLY));
@@ -31,6 +43,7 @@ static int try_out(const char *deed, const char *path) {
     if (!strcmp(deed, "write")) return open(path, O_WRONLY);
     if (!strcmp(deed, "create")) return open(path, O_CREAT | O_RDONLY, 0600);
     if (!strcmp(deed, "remove")) return unlink(path);
+    if (!strcmp(deed, "scratch")) return scratch(path);
     if (!strcmp(deed, "link")) return symlink(path, "link");
     if (!strcmp(deed, "variable")) return printf("%s", getenv(path) ? getenv(path) : "unset");
     if (!strcmp(deed, "sleep")) return sleep(atoi(path)), printf("%d", (int)time(NULL));

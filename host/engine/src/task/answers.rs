@@ -8,7 +8,7 @@ pub struct Answers<'g> {
     groups: &'g [u32],
     /// The bytes before each key of the table that the reducer does not see.
     prefix: usize,
-    /// The slots in the order of their keys, once it has answered out of turn, as a Streaming command may.
+    /// The slots in the order of their keys, once it has answered out of turn.
     by_key: Vec<u32>,
 }
 

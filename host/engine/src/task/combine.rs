@@ -1,4 +1,6 @@
 //! Combines pairs by hash, for as long as that makes them fewer.
+//!
+//! A Streaming command gets every pair, as in Hadoop, since its reducer may read only what it prints.
 
 use mrhost_wire::batch::{self, each_pair, put_group_end, put_group_entry, put_pair, take_sized};
 use mrhost_wire::{Buffer, Decoded, take_varint};
@@ -83,6 +85,10 @@ impl<'t, 'w> Combining<'t, 'w> {
         self.role.kind == RoleKind::Combiner
     }
 
+    fn is_command(&self) -> bool {
+        self.role.program.is_streaming_command()
+    }
+
     fn guest<'g>(
         slot: &'g mut Option<Guest<'w>>,
         work: &Work,
@@ -99,7 +105,11 @@ impl<'t, 'w> Combining<'t, 'w> {
         let share = self.work.budget.task / 3 * 2;
         if batch.len() > share / 8 {
             self.release(tally, out)?;
-            return out(batch);
+            if !self.is_command() {
+                return out(batch);
+            }
+            let added = self.take_in(batch)?;
+            return self.release(tally, out).map(|()| added);
         }
         // Whether a job succeeds must not depend on how much was combined, so no total may outgrow a record.
         if self.largest_total() + batch.len() > self.work.control().limits.record_size() {
@@ -117,7 +127,7 @@ impl<'t, 'w> Combining<'t, 'w> {
         // A reducer's values wait in the host. Once they shrink well, draining them keeps them in the cache.
         let ripe = !self.folds() && records >= TRIAL.max(64 * keys);
         if full || futile || ripe {
-            self.reduces = keys <= records - records / 5;
+            self.reduces = self.is_command() || keys <= records - records / 5;
             self.drain(tally, out)?;
         } else if self.largest_total() > LARGE_TOTAL.max(4 * batch.len()) {
             self.drain(tally, out)?;
@@ -173,7 +183,7 @@ impl<'t, 'w> Combining<'t, 'w> {
         if self.records == 0 {
             return Ok(());
         }
-        let (folds, stage) = (self.folds(), self.work.stage);
+        let (folds, is_command, stage) = (self.folds(), self.is_command(), self.work.stage);
         let guest = Self::guest(&mut self.guest, self.work, self.role, self.seed)?;
         let mut combined =
             Combined { work: self.work, table: self.table, out, pairs: Buffer::new(), records: 0 };
@@ -190,7 +200,11 @@ impl<'t, 'w> Combining<'t, 'w> {
             let (places, ends) = by_slot(&self.slotted, self.table.len())?;
             let mut order: Vec<u32> = (0..self.table.len() as u32).collect();
             let partition = |slot: &u32| &self.table.key(*slot as usize)[..prefix];
-            order.sort_by_key(partition);
+            if is_command {
+                order.sort_unstable_by_key(|&slot| self.table.key(slot as usize));
+            } else {
+                order.sort_by_key(partition);
+            }
             for groups in order.chunk_by(|one, next| partition(one) == partition(next)) {
                 let mut io = Grouped {
                     combined: &mut combined,
@@ -201,7 +215,7 @@ impl<'t, 'w> Combining<'t, 'w> {
                     prefix,
                     fed: 0,
                     value: None,
-                    answers: Answers::new(groups, prefix),
+                    answers: (!is_command).then(|| Answers::new(groups, prefix)),
                     batch: Buffer::new(),
                 };
                 guest.call(Call::Run, &mut io)?;
@@ -298,7 +312,8 @@ struct Grouped<'g, 'c, 'o> {
     /// The group that is being fed, and its next value if it is open.
     fed: usize,
     value: Option<u32>,
-    answers: Answers<'g>,
+    /// None for a Streaming command, which may change the keys.
+    answers: Option<Answers<'g>>,
     batch: Buffer,
 }
 
@@ -331,8 +346,18 @@ impl Io for Grouped<'_, '_, '_> {
     fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
         let of = &self.combined.work.stage.shuffled.key;
         self.combined.pass(output, |table, pairs| {
+            let Some(answers) = &mut self.answers else {
+                // The pairs stay in the partition of those that it was given.
+                let mut prefixed = table.key(self.groups[0] as usize)[..self.prefix].to_vec();
+                return each_pair(batch, |key, value| {
+                    prefixed.truncate(self.prefix);
+                    prefixed.extend(key);
+                    put_pair(pairs, &prefixed, value);
+                    Ok(())
+                });
+            };
             each_pair(batch, |key, value| {
-                let Some(given) = self.answers.find(table, key) else {
+                let Some(given) = answers.find(table, key) else {
                     return Err(Fault::rule(&format!(
                         "a combiner cannot change the key, but it emitted {}",
                         show(of, key, true)

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use super::fault::Fault;
 use super::session::Session;
 
+/// The variable that gives a sandboxed guest its date, in seconds since 1970.
+pub const DATE_VARIABLE: &str = "SOURCE_DATE_EPOCH";
+
 /// How a command is called.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Invocation {
     /// Its own name comes first.
     pub arguments: Vec<String>,
@@ -24,6 +27,38 @@ pub trait Streams {
     fn output(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), Fault>;
 
     fn error_output(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), Fault>;
+}
+
+/// The streams of a command that has no input, and whose output the host itself reads.
+#[derive(Default)]
+pub struct Captured {
+    pub output: Vec<u8>,
+    pub error_output: Vec<u8>,
+}
+
+impl Captured {
+    const MOST_BYTES: usize = 32 << 20;
+
+    fn keep(kept: &mut Vec<u8>, bytes: &[u8]) -> Result<(), Fault> {
+        kept.extend(bytes);
+        if kept.len() > Self::MOST_BYTES { Err(Fault::rule("it printed more than 32M")) } else { Ok(()) }
+    }
+}
+
+impl Streams for Captured {
+    fn input(&mut self, _: &mut Session) -> Result<&[u8], Fault> {
+        Ok(&[])
+    }
+
+    fn consume(&mut self, _: &mut Session, _: usize) {}
+
+    fn output(&mut self, _: &mut Session, bytes: &[u8]) -> Result<(), Fault> {
+        Self::keep(&mut self.output, bytes)
+    }
+
+    fn error_output(&mut self, _: &mut Session, bytes: &[u8]) -> Result<(), Fault> {
+        Self::keep(&mut self.error_output, bytes)
+    }
 }
 
 /// How a command ended, unless the host ended it.

@@ -3,21 +3,26 @@
 //! They are a tree that the host has made. A guest's path is only ever looked up in it and never reaches the
 //! operating system, so there is nothing for `..` or a link to lead to.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
 
 #[derive(Clone)]
 pub enum Content {
-    Bytes(Cow<'static, [u8]>),
-    /// A file of this machine, which is opened when it is read.
-    Local(PathBuf),
+    Bytes(Bytes),
+    /// A part of a temporary file of the host's.
+    Stored(Arc<File>, Range<u64>),
     /// The job's side file of this name.
     Side(String),
+    /// What the guest has written to a file of its scratch folder.
+    Written(Vec<u8>),
 }
 
 /// A file or folder of a [`Files`].
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EntryId(usize);
 
 #[derive(Clone)]
@@ -37,13 +42,26 @@ pub enum NotFound {
 
 #[derive(Clone)]
 pub struct Files {
-    /// Each with its folder. The root is first.
-    entries: Vec<(Entry, Option<EntryId>)>,
+    /// The root is first.
+    nodes: Vec<Node>,
+    /// The places in `nodes` that can be used again.
+    free: Vec<EntryId>,
+    /// The names in the root that a listing leaves out, so that it shows only what the user gave.
+    unlisted: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+struct Node {
+    entry: Entry,
+    /// None for the root, and for what has been removed.
+    folder: Option<EntryId>,
+    is_writable: bool,
 }
 
 impl Default for Files {
     fn default() -> Self {
-        Self { entries: vec![(Entry::Folder(BTreeMap::new()), None)] }
+        let root = Node { entry: Entry::Folder(BTreeMap::new()), folder: None, is_writable: false };
+        Self { nodes: vec![root], free: Vec::new(), unlisted: BTreeSet::new() }
     }
 }
 
@@ -59,45 +77,108 @@ impl Files {
 
     /// Adds a file and the folders above it, in place of whatever is in their way.
     pub fn add(&mut self, path: &str, content: Content) {
-        let mut entry = Self::ROOT;
+        let mut id = Self::ROOT;
         for name in path.split('/').filter(|name| !name.is_empty()) {
-            entry = self.child(entry, name);
+            if let file @ Entry::File(_) = self.entry_mut(id) {
+                *file = Entry::Folder(BTreeMap::new());
+            }
+            id =
+                self.child(id, name).unwrap_or_else(|| self.create(id, name, Entry::Folder(BTreeMap::new())));
         }
-        if entry != Self::ROOT {
-            self.entries[entry.0].0 = Entry::File(content);
+        if id != Self::ROOT {
+            *self.entry_mut(id) = Entry::File(content);
         }
     }
 
-    /// Finds or makes the entry `name` in `folder`.
-    fn child(&mut self, folder: EntryId, name: &str) -> EntryId {
-        let new = EntryId(self.entries.len());
-        let child = match &mut self.entries[folder.0].0 {
-            Entry::Folder(children) => *children.entry(name.into()).or_insert(new),
-            file => {
-                *file = Entry::Folder(BTreeMap::from([(name.into(), new)]));
-                new
-            }
-        };
-        if child == new {
-            self.entries.push((Entry::Folder(BTreeMap::new()), Some(folder)));
+    /// Adds the one folder in which the guest may write, and gives its path.
+    pub fn add_scratch_folder(&mut self) -> String {
+        let mut name = String::from("tmp");
+        while self.child(Self::ROOT, &name).is_some() {
+            name.push('_');
         }
-        child
+        let id = self.create(Self::ROOT, &name, Entry::Folder(BTreeMap::new()));
+        self.nodes[id.0].is_writable = true;
+        self.unlist(&name);
+        format!("/{name}")
+    }
+
+    pub fn unlist(&mut self, name: &str) {
+        self.unlisted.insert(name.into());
     }
 
     pub fn entry(&self, id: EntryId) -> &Entry {
-        &self.entries[id.0].0
+        &self.nodes[id.0].entry
+    }
+
+    pub fn entry_mut(&mut self, id: EntryId) -> &mut Entry {
+        &mut self.nodes[id.0].entry
+    }
+
+    pub fn is_writable(&self, id: EntryId) -> bool {
+        self.nodes[id.0].is_writable
+    }
+
+    pub fn folder_of(&self, id: EntryId) -> Option<EntryId> {
+        self.nodes[id.0].folder
+    }
+
+    pub fn child(&self, folder: EntryId, name: &str) -> Option<EntryId> {
+        match self.entry(folder) {
+            Entry::Folder(children) => children.get(name).copied(),
+            Entry::File(_) => None,
+        }
+    }
+
+    /// None for a file.
+    pub fn list(&self, folder: EntryId) -> Option<impl Iterator<Item = (&String, &EntryId)>> {
+        let Entry::Folder(children) = self.entry(folder) else { return None };
+        Some(children.iter().filter(move |(name, _)| folder != Self::ROOT || !self.unlisted.contains(*name)))
     }
 
     pub fn find(&self, folder: EntryId, path: &str) -> Result<EntryId, NotFound> {
         if path.starts_with('/') {
             return Err(NotFound::Outside);
         }
-        path.split('/').try_fold(folder, |id, name| match (&self.entries[id.0], name) {
-            ((Entry::File(_), _), _) => Err(NotFound::NotAFolder),
+        path.split('/').try_fold(folder, |id, name| match (self.entry(id), name) {
+            (Entry::File(_), _) => Err(NotFound::NotAFolder),
             (_, "" | ".") => Ok(id),
-            ((_, parent), "..") => parent.ok_or(NotFound::Outside),
-            ((Entry::Folder(children), _), _) => children.get(name).copied().ok_or(NotFound::Missing),
+            (_, "..") => self.folder_of(id).ok_or(NotFound::Outside),
+            _ => self.child(id, name).ok_or(NotFound::Missing),
         })
+    }
+
+    /// Makes an entry, which is writable if its folder is.
+    pub fn create(&mut self, folder: EntryId, name: &str, entry: Entry) -> EntryId {
+        let node = Node { entry, folder: None, is_writable: self.is_writable(folder) };
+        let id = self.free.pop().unwrap_or(EntryId(self.nodes.len()));
+        match self.nodes.get_mut(id.0) {
+            Some(unused) => *unused = node,
+            None => self.nodes.push(node),
+        }
+        self.attach(folder, name, id);
+        id
+    }
+
+    pub fn attach(&mut self, folder: EntryId, name: &str, id: EntryId) {
+        if let Entry::Folder(children) = self.entry_mut(folder) {
+            children.insert(name.into(), id);
+        }
+        self.nodes[id.0].folder = Some(folder);
+    }
+
+    /// Takes an entry out of its folder. It keeps its content until it is freed.
+    pub fn detach(&mut self, folder: EntryId, name: &str) {
+        if let Entry::Folder(children) = self.entry_mut(folder)
+            && let Some(id) = children.remove(name)
+        {
+            self.nodes[id.0].folder = None;
+        }
+    }
+
+    /// Drops an entry that has no name and no handle.
+    pub fn free(&mut self, id: EntryId) {
+        *self.entry_mut(id) = Entry::Folder(BTreeMap::new());
+        self.free.push(id);
     }
 }
 
@@ -108,7 +189,7 @@ mod tests {
     #[test]
     fn a_path_stays_inside_the_tree() {
         let mut files = Files::default();
-        files.add("lib/words.txt", Content::Bytes(b"a".into()));
+        files.add("lib/words.txt", Content::Bytes("a".into()));
         let find = |path| files.find(Files::ROOT, path).map(EntryId::inode);
         assert_eq!(find("lib/words.txt"), Ok(3));
         assert_eq!(find("./lib/..//lib/words.txt"), Ok(3));

@@ -10,7 +10,7 @@ mod role;
 mod session;
 mod watchdog;
 
-pub use command::{Command, Exit, Invocation, Streams};
+pub use command::{Captured, Command, DATE_VARIABLE, Exit, Invocation, Streams};
 pub use description::{Description, RoleKind};
 pub use fault::{Blame, Fault};
 pub use files::{Content, Entry, EntryId, Files, NotFound};

@@ -42,6 +42,12 @@ pub enum Call<'a> {
 pub trait Program: Send + Sync {
     /// Starts an instance that shares no state with any other. It serves its imports through `session`.
     fn start(&self, export: Export, session: Session) -> Result<Box<dyn Instance>, Fault>;
+
+    /// Whether, as a combiner, it follows the rules of Hadoop Streaming: it gets every pair, sorted, and may change
+    /// their keys.
+    fn is_streaming_command(&self) -> bool {
+        false
+    }
 }
 
 /// One export of a running program. Its faults need not name the role; [`Guest`](super::Guest) adds that.

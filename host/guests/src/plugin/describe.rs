@@ -24,6 +24,7 @@ pub struct Plugin {
     /// The roles of its one stage, or of every stage of its pipeline.
     pub roles: Vec<Role>,
     pub pipeline: Option<Graph>,
+    /// A component's interfaces, or the files, distributions and variables that a sandboxed script can see.
     pub imports: Vec<String>,
     /// The version of the contract that it was built for.
     pub contract: String,

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::describe::{Loaded, Plugin};
 use super::python::PythonRuntime;
+use super::streaming::LoadedCommand;
 use crate::sandbox::Component;
-use crate::streaming::StreamingCode;
+use crate::streaming::{Imports, StreamingCode};
 use mrhost_base::control::{Control, Event};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 use mrhost_base::size;
@@ -19,14 +20,25 @@ use mrhost_base::size;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Code {
     File(PathBuf),
+    /// The same with the folders of `--python-path`, which count if it is a script.
+    WithPythonPath(PathBuf, Vec<PathBuf>),
     Streaming(Box<StreamingCode>),
 }
 
 impl Code {
+    /// Lets it see a folder and import from there, if it is Python.
+    pub fn add_python_path(&mut self, folder: &Path) {
+        match self {
+            Self::File(path) => *self = Self::WithPythonPath(path.clone(), vec![folder.into()]),
+            Self::WithPythonPath(_, folders) => folders.push(folder.into()),
+            Self::Streaming(code) => code.imports.python_path.push(folder.into()),
+        }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> String {
         match self {
-            Self::File(path) => path.display().to_string(),
+            Self::File(path) | Self::WithPythonPath(path, _) => path.display().to_string(),
             Self::Streaming(code) => code.name.clone(),
         }
     }
@@ -43,6 +55,8 @@ pub struct Loader {
     pub is_shipping: bool,
     pub(super) bundles: Vec<tempfile::TempPath>,
     pub(super) runtime: Option<Arc<PythonRuntime>>,
+    /// The roles of a Streaming job share these.
+    pub(super) script_commands: BTreeMap<Imports, LoadedCommand>,
     loaded: BTreeMap<Code, Arc<Plugin>>,
 }
 
@@ -55,6 +69,7 @@ impl Loader {
             is_shipping: false,
             bundles: Vec::new(),
             runtime: None,
+            script_commands: BTreeMap::new(),
             loaded: BTreeMap::new(),
         }
     }
@@ -64,8 +79,9 @@ impl Loader {
             return Ok(known.clone());
         }
         let loaded = match code {
-            Code::File(path) if self.is_script(path) => self.script(path)?,
-            Code::File(path) => self.component(path)?,
+            Code::File(path) if self.is_script(path) => self.script(path, &[])?,
+            Code::WithPythonPath(path, folders) if self.is_script(path) => self.script(path, folders)?,
+            Code::File(path) | Code::WithPythonPath(path, _) => self.component(path)?,
             Code::Streaming(code) => self.streaming(code)?,
         };
         let plugin = Arc::new(Plugin::describe(&code.name(), loaded, &self.control)?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::describe::Loaded;
 use super::loader::Loader;
-use crate::python::{self, SDK, Script, Sources, Surveyed};
+use crate::python::{self, SDK, Script, Search, Sources, Surveyed};
 use crate::sandbox::{CONTRACT, Component};
 use mrhost_base::control::Event;
 use mrhost_base::error::{ErrorKind, OrError, Result};
@@ -14,7 +14,7 @@ use mrhost_base::error::{ErrorKind, OrError, Result};
 const RUNTIME: &str = "mrhost:python";
 
 /// What a job calls the packed sources of a script among its files.
-fn bundle_name(script: &Path) -> PathBuf {
+pub(super) fn bundle_name(script: &Path) -> PathBuf {
     format!("mrhost:sources:{}", script.display()).into()
 }
 
@@ -31,46 +31,56 @@ impl Loader {
         self.moved.contains_key(&bundle_name(path)) || Script::is_named_by(self.locate(path))
     }
 
-    pub(super) fn script(&mut self, path: &Path) -> Result<Loaded> {
-        let sources = self.sources(path)?;
+    pub(super) fn script(&mut self, path: &Path, python_path: &[PathBuf]) -> Result<Loaded> {
+        let bundle = bundle_name(path);
+        let is_shipped = self.moved.contains_key(&bundle);
+        let search = Search { python_path, unsandboxed: self.unsandboxed };
+        let most = self.control.limits.max_plugin_size;
+        let sources = self.sources(&bundle, || Sources::of_job(&Script::find(path)?, search, most))?;
         let mut digest = sources.digest();
-        let mut files = vec![bundle_name(path)];
+        let mut files = vec![bundle];
+        let mut imports = Vec::new();
         let surveyed = if self.unsandboxed {
             digest.update(python::fingerprint(SDK).as_bytes());
             digest.update(python::interpreter().as_os_str().as_encoded_bytes());
-            self.start_workers(path, &sources)
+            if is_shipped {
+                let scratch =
+                    tempfile::tempdir().or_error(ErrorKind::System, || "cannot make a temporary folder")?;
+                let folders = sources.unpack(scratch.path())?;
+                python::in_workers(sources, folders, Some(scratch), &self.control)
+            } else {
+                let folders = [&[Script::find(path)?.folder], python_path].concat();
+                python::in_workers(sources, folders, None, &self.control)
+            }
         } else {
             let runtime = self.python_runtime()?;
             digest.update(runtime.digest.as_bytes());
             files.push(runtime.file.clone());
+            imports = sources.visible().to_vec();
             python::in_sandbox(&runtime.component, &sources, &self.control)
         };
         let Surveyed { program, exports } =
             surveyed.map_err(|error| error.within(format_args!("cannot load {}", path.display())))?;
-        if self.is_shipping {
-            let bundle = sources.bundle()?.into_temp_path();
-            self.moved.insert(bundle_name(path), bundle.to_path_buf());
-            self.bundles.push(bundle);
-        }
         let contract = CONTRACT.to_string();
-        Ok(Loaded { program, exports, digest: digest.finalize(), imports: Vec::new(), contract, files })
+        Ok(Loaded { program, exports, digest: digest.finalize(), imports, contract, files })
     }
 
-    fn sources(&self, path: &Path) -> Result<Sources> {
-        let most = self.control.limits.max_plugin_size;
-        match self.moved.get(&bundle_name(path)) {
-            Some(bundle) => Sources::from_bundle(bundle),
-            None if self.unsandboxed => Sources::of_project(&Script::find(path)?, most),
-            None => Sources::with_packages(&Script::find(path)?, most),
+    /// The sources that were shipped to this machine as `bundle`, or else those that `find` gives.
+    pub(super) fn sources(
+        &mut self,
+        bundle: &Path,
+        find: impl FnOnce() -> Result<Sources>,
+    ) -> Result<Sources> {
+        if let Some(shipped) = self.moved.get(bundle) {
+            return Sources::from_bundle(shipped);
         }
-    }
-
-    fn start_workers(&self, path: &Path, sources: &Sources) -> Result<Surveyed> {
-        if !self.moved.contains_key(&bundle_name(path)) {
-            return python::in_workers(Script::find(path)?, None, &self.control);
+        let sources = find()?;
+        if self.is_shipping {
+            let file = sources.bundle()?.into_temp_path();
+            self.moved.insert(bundle.into(), file.to_path_buf());
+            self.bundles.push(file);
         }
-        let scratch = tempfile::tempdir().or_error(ErrorKind::System, || "cannot make a temporary folder")?;
-        python::in_workers(sources.unpack(scratch.path())?, Some(scratch), &self.control)
+        Ok(sources)
     }
 
     /// The runtime that was shipped to this machine, or else that of the user's cache.

@@ -1,20 +1,27 @@
 //! Loads one role of a Streaming job.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::describe::Loaded;
 use super::loader::{Loader, read_wasm};
-use crate::guest::{Command, Export};
+use super::python::bundle_name;
+use crate::guest::{Assignment, Captured, Command, Export, Invocation, Session, Surroundings};
+use crate::python::{self, ScriptCommand, Sources};
 use crate::sandbox::WasiCommand;
-use crate::streaming::{Player, Process, Runner, StreamingCode, StreamingProgram};
+use crate::streaming::{Cat, Imports, Player, Process, Runner, StreamingCode, StreamingProgram, Watched};
 use mrhost_base::control::Event;
-use mrhost_base::error::{ErrorKind, OrError, Result};
+use mrhost_base::error::{ErrorKind, OrError, Result, fail};
+use mrhost_storage::SideFile;
 
-struct LoadedCommand {
+#[derive(Clone)]
+pub(super) struct LoadedCommand {
     command: Arc<dyn Command>,
-    /// Its WebAssembly, if it has any.
-    file: Option<(PathBuf, blake3::Hash)>,
+    /// A hash of all that it runs, apart from the shipped files.
+    digest: blake3::Hash,
+    /// What another machine needs to load it.
+    files: Vec<PathBuf>,
 }
 
 impl Loader {
@@ -24,13 +31,11 @@ impl Loader {
         digest.update(&json);
         let mut program = StreamingProgram { code: Arc::new(code.clone()), command: None };
         let mut files = Vec::new();
-        if let Player::Command(runner, _) = &code.player {
-            let LoadedCommand { command, file } = self.command(runner)?;
-            program.command = Some(command);
-            if let Some((path, hash)) = file {
-                digest.update(hash.as_bytes());
-                files.push(path);
-            }
+        if let Player::Command(runner, words) = &code.player {
+            let loaded = self.command(runner, words, &code.imports, code.is_kept)?;
+            program.command = Some(loaded.command);
+            digest.update(loaded.digest.as_bytes());
+            files = loaded.files;
         }
         Ok(Loaded {
             program: Arc::new(program),
@@ -42,26 +47,78 @@ impl Loader {
         })
     }
 
-    fn command(&mut self, runner: &Runner) -> Result<LoadedCommand> {
-        let process =
-            |interpreter| LoadedCommand { command: Arc::new(Process::new(interpreter)), file: None };
-        Ok(match runner {
+    /// Runs a command once, with no input and with `files` in its folder. Gives what it printed.
+    pub fn run_once(
+        &mut self,
+        runner: &Runner,
+        arguments: Vec<String>,
+        imports: &Imports,
+        files: BTreeMap<String, Arc<SideFile>>,
+    ) -> Result<Vec<u8>> {
+        let command = self.command(runner, &arguments, imports, false)?.command;
+        let surroundings =
+            Surroundings { files, ..Surroundings::clone(&Surroundings::bare(self.control.clone())) };
+        let mut session = Session::new(Arc::new(surroundings), Assignment::default());
+        let mut streams = Captured::default();
+        let invocation = Invocation { arguments, variables: python::clock_variables() };
+        match command.run(invocation, &mut session, &mut streams)?.failure {
+            Some(failure) => {
+                fail!(Plugin, "{failure}\n{}", String::from_utf8_lossy(&streams.error_output).trim())
+            }
+            None => Ok(streams.output),
+        }
+    }
+
+    fn command(
+        &mut self,
+        runner: &Runner,
+        words: &[String],
+        imports: &Imports,
+        is_kept: bool,
+    ) -> Result<LoadedCommand> {
+        let process = |interpreter: Option<PathBuf>| -> Result<LoadedCommand> {
+            let watched =
+                is_kept.then(|| Watched::new(interpreter.as_deref(), words, imports)).transpose()?;
+            let digest = watched.as_ref().map_or(blake3::hash(&[]), Watched::digest);
+            let command = Arc::new(Process::new(interpreter, &imports.python_path, watched));
+            Ok(LoadedCommand { command, digest, files: Vec::new() })
+        };
+        match runner {
+            Runner::Cat => {
+                Ok(LoadedCommand { command: Arc::new(Cat), digest: blake3::hash(&[]), files: Vec::new() })
+            }
             Runner::Wasi(path) => {
                 let bytes = read_wasm(self.locate(path), self.control.limits.max_plugin_size)?;
                 self.control.events.tell(Event::Phase(&format!("compiling {}", path.display()), None));
                 let command = WasiCommand::compile(&bytes).map_err(|error| error.within(path.display()))?;
-                LoadedCommand { command: Arc::new(command), file: Some((path.clone(), blake3::hash(&bytes))) }
-            }
-            Runner::SandboxedPython => {
-                let runtime = self.python_runtime()?;
-                let command = WasiCommand::of_component(runtime.component.clone())?;
-                LoadedCommand {
+                Ok(LoadedCommand {
                     command: Arc::new(command),
-                    file: Some((runtime.file.clone(), runtime.digest)),
-                }
+                    digest: blake3::hash(&bytes),
+                    files: vec![path.clone()],
+                })
             }
-            Runner::UnsandboxedPython => process(Some(crate::python::interpreter())),
+            Runner::SandboxedPython => self.script_command(imports),
+            Runner::UnsandboxedPython => process(Some(python::interpreter())),
             Runner::UnsandboxedProgram => process(None),
-        })
+        }
+    }
+
+    fn script_command(&mut self, imports: &Imports) -> Result<LoadedCommand> {
+        if let Some(known) = self.script_commands.get(imports) {
+            return Ok(known.clone());
+        }
+        let runtime = self.python_runtime()?;
+        let most = self.control.limits.max_plugin_size;
+        // All roles of a job have the same imports.
+        let bundle = bundle_name(Path::new("streaming"));
+        let packages =
+            self.sources(&bundle, || Sources::of_packages(&imports.names, &imports.python_path, most))?;
+        let loaded = LoadedCommand {
+            command: Arc::new(ScriptCommand::new(&runtime.component, &packages, &imports.names)?),
+            digest: packages.digest().update(runtime.digest.as_bytes()).finalize(),
+            files: vec![runtime.file.clone(), bundle],
+        };
+        self.script_commands.insert(imports.clone(), loaded.clone());
+        Ok(loaded)
     }
 }

@@ -1,5 +1,6 @@
 //! The user's Python: its interpreter, its packages and its tools.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -7,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::guest::DATE_VARIABLE;
 use mrhost_base::error::{Result, error};
 
 /// The version that the SDK and the runtime are tested with.
@@ -44,15 +46,24 @@ pub fn package_folders() -> Vec<PackageFolder> {
     let printed = command.output().map(|output| output.stdout).unwrap_or_default();
     let installed = printed.split(|&byte| byte == 0).map(|folder| PathBuf::from(OsStr::from_bytes(folder)));
     let added = env::var_os("PYTHONPATH").unwrap_or_default();
-    let folder =
-        |path: PathBuf, is_installed| Some(PackageFolder { path: path.canonicalize().ok()?, is_installed });
-    let added = env::split_paths(&added).filter_map(|path| folder(path, false));
+    let folder = |path: PathBuf, is_installed| {
+        Some(PackageFolder { path: std::path::absolute(path).ok()?, is_installed })
+    };
+    let added = env::split_paths(&added)
+        .filter(|_| !added.is_empty())
+        .filter_map(|path| folder(Path::new(".").join(path), false));
     added.chain(installed.filter_map(|path| folder(path, true))).collect()
 }
 
-/// A file's size and time of change, which stand for its content where that is too large to read each time.
+/// The only variables of the operator's that sandboxed Python gets: its time zone and its date.
+pub fn clock_variables() -> BTreeMap<String, String> {
+    ["TZ", DATE_VARIABLE].into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
+}
+
+/// Stands for a file's content where that is too large to read each time. No edit can keep its `ctime`.
 pub fn stamp(path: &Path) -> Vec<u8> {
-    let facts = path.metadata().map(|file| [file.size() as i64, file.mtime(), file.mtime_nsec()]);
+    let facts =
+        path.metadata().map(|file| [file.size() as i64, file.ino() as i64, file.ctime(), file.ctime_nsec()]);
     facts.unwrap_or_default().map(i64::to_le_bytes).concat()
 }
 

@@ -1,5 +1,6 @@
 //! Runs Python source with no build step: in the sandbox, or on request in the user's interpreter.
 
+mod command;
 mod environment;
 mod runtime;
 mod sandboxed;
@@ -8,10 +9,11 @@ mod sdk;
 mod sources;
 mod worker;
 
-pub use environment::{COMPONENTIZE_PY, componentize_py, interpreter, stamp};
+pub use command::ScriptCommand;
+pub use environment::{COMPONENTIZE_PY, clock_variables, componentize_py, interpreter, stamp};
 pub use runtime::runtime;
 pub use sandboxed::in_sandbox;
 pub use script::{Script, Surveyed};
 pub use sdk::{SDK, fingerprint, write_files};
-pub use sources::Sources;
+pub use sources::{Search, Selection, Sources, imported_by};
 pub use worker::in_workers;

@@ -1,25 +1,23 @@
 //! Keeps compiled components between jobs.
 //!
 //! Compiled code is trusted code. So the cache is used only in a folder that no other user can write to, and an
-//! entry is loaded only if its checksum holds. An entry is a BLAKE3 hash of its name and its code, then the code.
+//! entry is loaded only if its checksum holds. An entry is the code, then a BLAKE3 hash of its name and its code.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use bytes::Bytes;
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
 
+use mrhost_base::cache::private_folder;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
-use mrhost_base::cache::private_folder;
-
 /// Its number is the version of the entries' layout.
-const FOLDER: &str = "compiled-1";
+const FOLDER: &str = "compiled-2";
 /// Past this, the entries that were used longest ago go. A Python component compiles to some 50 MB.
 const MOST_BYTES: u64 = 1 << 30;
 
@@ -27,19 +25,22 @@ const MOST_BYTES: u64 = 1 << 30;
 pub trait Compiled: Sized {
     const COMPILE: fn(&Engine, &[u8]) -> wasmtime::Result<Self>;
     const SERIALIZE: fn(&Self) -> wasmtime::Result<Vec<u8>>;
-    const DESERIALIZE: unsafe fn(&Engine, Bytes) -> wasmtime::Result<Self>;
+    const MAP: unsafe fn(&Engine, PathBuf) -> wasmtime::Result<Self>;
+    const COPY: unsafe fn(&Engine, Vec<u8>) -> wasmtime::Result<Self>;
 }
 
 impl Compiled for Component {
     const COMPILE: fn(&Engine, &[u8]) -> wasmtime::Result<Self> = Self::from_binary;
     const SERIALIZE: fn(&Self) -> wasmtime::Result<Vec<u8>> = Self::serialize;
-    const DESERIALIZE: unsafe fn(&Engine, Bytes) -> wasmtime::Result<Self> = Self::deserialize;
+    const MAP: unsafe fn(&Engine, PathBuf) -> wasmtime::Result<Self> = Self::deserialize_file;
+    const COPY: unsafe fn(&Engine, Vec<u8>) -> wasmtime::Result<Self> = Self::deserialize;
 }
 
 impl Compiled for Module {
     const COMPILE: fn(&Engine, &[u8]) -> wasmtime::Result<Self> = Self::from_binary;
     const SERIALIZE: fn(&Self) -> wasmtime::Result<Vec<u8>> = Self::serialize;
-    const DESERIALIZE: unsafe fn(&Engine, Bytes) -> wasmtime::Result<Self> = Self::deserialize;
+    const MAP: unsafe fn(&Engine, PathBuf) -> wasmtime::Result<Self> = Self::deserialize_file;
+    const COPY: unsafe fn(&Engine, Vec<u8>) -> wasmtime::Result<Self> = Self::deserialize;
 }
 
 /// Compiles WebAssembly, or loads what an earlier job made of it.
@@ -65,28 +66,35 @@ fn entry_name(engine: &Engine, wasm: &[u8]) -> String {
     blake3::Hasher::new().update(&settings.finish().to_le_bytes()).update(wasm).finalize().to_string()
 }
 
-fn checksum(name: &str, code: &[u8]) -> blake3::Hash {
-    blake3::Hasher::new().update(name.as_bytes()).update(code).finalize()
+fn checksum(name: &str, code: impl Read) -> io::Result<blake3::Hash> {
+    Ok(blake3::Hasher::new().update(name.as_bytes()).update_reader(code)?.finalize())
 }
 
+/// The entry is mapped, so that only the pages that run take memory. Most of Python's never do.
 #[allow(unsafe_code)]
 fn load<Code: Compiled>(engine: &Engine, folder: &Path, name: &str) -> Option<Code> {
     let path = folder.join(name);
-    let entry = Bytes::from(std::fs::read(&path).ok()?);
-    let (stored, code) = entry.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-    if checksum(name, code) != *stored {
+    let mut file = File::open(&path).ok()?;
+    let length = file.metadata().ok()?.len().checked_sub(blake3::OUT_LEN as u64)?;
+    let found = checksum(name, (&file).take(length)).ok()?;
+    let mut stored = [0; blake3::OUT_LEN];
+    file.read_exact(&mut stored).ok()?;
+    if found != stored {
         return None;
     }
-    _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-    // SAFETY: only this user can write to the folder, and the checksum shows that these bytes, which are now in
-    // memory, are those that `serialize` gave for this plugin.
-    unsafe { Code::DESERIALIZE(engine, entry.slice_ref(code)) }.ok()
+    _ = file.set_modified(SystemTime::now());
+    // SAFETY: only this user can write to the folder, and the checksum shows that the file holds what `serialize`
+    // gave for this plugin. An entry is only ever replaced whole, by one of the same code.
+    unsafe {
+        // Nothing can be mapped to run from a file system that is mounted `noexec`.
+        Code::MAP(engine, path.clone()).or_else(|_| Code::COPY(engine, std::fs::read(path)?)).ok()
+    }
 }
 
 fn store(folder: &Path, name: &str, code: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(checksum(name, code).as_bytes())?;
     file.write_all(code)?;
+    file.write_all(checksum(name, code)?.as_bytes())?;
     file.persist(folder.join(name))?;
     Ok(())
 }

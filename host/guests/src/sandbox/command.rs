@@ -93,14 +93,18 @@ impl Command for WasiCommand {
     #[allow(unsafe_code)]
     fn run(
         &self,
-        invocation: Invocation,
+        mut invocation: Invocation,
         session: &mut Session,
         streams: &mut dyn Streams,
     ) -> Result<Exit, Fault> {
-        let mut files = Files::default();
+        let mut files = match &self.0 {
+            Code::Python(Component { files: Some(own), .. }, _) => Files::clone(own),
+            _ => Files::default(),
+        };
         for name in session.surroundings.files.keys() {
             files.add(name, Content::Side(name.clone()));
         }
+        invocation.variables.entry("TMPDIR".into()).or_insert(files.add_scratch_folder());
         // SAFETY: this changes only the lifetime. The pointer is kept in `store` alone, which ends with this call.
         let streams = unsafe {
             std::mem::transmute::<NonNull<dyn Streams + '_>, NonNull<dyn Streams + 'static>>(streams.into())
@@ -110,15 +114,19 @@ impl Command for WasiCommand {
         let mut store =
             State::store(engine::engine()?, std::mem::replace(session, stand_in), Some(Arc::new(files)));
         let system = &mut store.data_mut().system;
-        system.invocation = invocation;
         system.streams = Some(LentStreams(streams));
         system.clock = START_OF_TIME;
 
-        let outcome = self.call(&mut store);
+        let invoked = system.invoke(invocation).map_err(|fault| store.data_mut().end(fault));
+        let outcome = invoked.and_then(|()| self.call(&mut store));
         let mut state = store.into_data();
         let status =
             outcome.or_else(|trap| state.system.exit_status.ok_or_else(|| explain(&mut state, &trap)));
         *session = state.session;
+        // A work folder knows a shipped file by what it held when the job began.
+        for name in &state.system.side_files {
+            session.surroundings.files[name].0.verify()?;
+        }
         status.map(Exit::with_status)
     }
 

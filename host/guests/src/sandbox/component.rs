@@ -1,5 +1,6 @@
 //! Compiles a component, and links it to the contract.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use semver::Version;
@@ -8,8 +9,8 @@ use wasmtime::component::{InstancePre, Linker};
 use super::instance::Running;
 use super::state::State;
 use super::wasi::preview2;
-use super::{cache, engine, imports};
-use crate::guest::{Export, Fault, Files, Instance, Program, Session};
+use super::{bzip2, cache, engine, imports};
+use crate::guest::{Export, Fault, Files, Instance, Invocation, Program, Session};
 use mrhost_base::error::{ErrorKind, OrError, Result, excerpt, fail};
 
 /// The version of the WIT package that this host implements. The contract only grows, so it also runs the earlier
@@ -24,7 +25,8 @@ pub struct Component {
     pub contract: String,
     pub(super) interfaces: Vec<String>,
     pub(super) linked: InstancePre<State>,
-    files: Option<Arc<Files>>,
+    pub(super) files: Option<Arc<Files>>,
+    invocation: Invocation,
 }
 
 impl Component {
@@ -37,7 +39,9 @@ impl Component {
         let contract = newest_contract(imports.iter().chain(&interfaces))?;
 
         let is_host = |name: &str| name.starts_with(&format!("{PACKAGE}host@"));
-        if let Some(name) = imports.iter().find(|name| !is_host(name) && !preview2::is_standard(name)) {
+        let is_offered =
+            |name: &str| is_host(name) || preview2::is_standard(name) || name == bzip2::INTERFACE;
+        if let Some(name) = imports.iter().find(|name| !is_offered(name)) {
             fail!(Plugin, "it imports `{}`, which the sandbox does not offer", excerpt(name));
         }
         let link = || {
@@ -45,16 +49,27 @@ impl Component {
             for host in imports.iter().filter(|name| is_host(name)) {
                 imports::define(&mut linker.instance(host)?)?;
             }
+            if imports.iter().any(|name| name == bzip2::INTERFACE) {
+                bzip2::define(&mut linker.instance(bzip2::INTERFACE)?)?;
+            }
             preview2::define(&mut linker, &component)?;
             linker.instantiate_pre(&component)
         };
         let linked = link().or_error(ErrorKind::Plugin, || "its imports do not fit the contract")?;
-        Ok(Self { imports, contract: contract.to_string(), interfaces, linked, files: None })
+        Ok(Self {
+            imports,
+            contract: contract.to_string(),
+            interfaces,
+            linked,
+            files: None,
+            invocation: Invocation::default(),
+        })
     }
 
-    /// The same code, whose instances see `files` as their root folder.
-    pub fn showing(&self, files: Arc<Files>) -> Self {
-        Self { files: Some(files), ..self.clone() }
+    /// The same code, whose instances see `files` as their root folder, and have `variables`.
+    pub fn showing(&self, files: Files, variables: BTreeMap<String, String>) -> Self {
+        let invocation = Invocation { arguments: Vec::new(), variables };
+        Self { files: Some(Arc::new(files)), invocation, ..self.clone() }
     }
 
     pub fn exports(&self) -> Vec<Export> {
@@ -72,7 +87,8 @@ impl Program for Component {
         let Some(interface) = self.interface(export) else {
             return Err(Fault::rule(&format!("it exports no {}", export.name())));
         };
-        let store = State::store(self.linked.engine(), session, self.files.clone());
+        let mut store = State::store(self.linked.engine(), session, self.files.clone());
+        store.data_mut().system.invoke(self.invocation.clone())?;
         Ok(Box::new(Running::start(&self.linked, interface, store)?))
     }
 }

@@ -1,6 +1,7 @@
 //! Runs components and WASI commands. Nothing outside this module names wasmtime, and nothing from a plugin is trusted.
 
 mod addresses;
+mod bzip2;
 mod cache;
 mod command;
 mod component;

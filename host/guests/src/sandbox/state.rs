@@ -25,9 +25,10 @@ pub struct State {
     pub io: Option<Lent>,
     /// Why the host ended the instance.
     pub fault: Option<Fault>,
-    /// The bytes of its memories and tables.
+    /// The bytes of its memories, tables and scratch files.
     pub memory: u64,
     pub system: System,
+    pub bzip2: super::bzip2::Coders,
 }
 
 impl State {
@@ -35,8 +36,17 @@ impl State {
     pub fn store(engine: &Engine, session: Session, files: Option<Arc<Files>>) -> Store<Self> {
         // The most that one call may make the host copy. A Latin-1 batch can be twice its size in UTF-8.
         let fuel = 2 * session.control().limits.batch_size();
-        let mut store =
-            Store::new(engine, Self { session, io: None, fault: None, memory: 0, system: System::default() });
+        let mut store = Store::new(
+            engine,
+            Self {
+                session,
+                io: None,
+                fault: None,
+                memory: 0,
+                system: System::default(),
+                bzip2: Default::default(),
+            },
+        );
         store.data_mut().system.files = files;
         store.limiter(|state| state);
         store.set_hostcall_fuel(fuel);
@@ -68,17 +78,22 @@ impl State {
         work(&mut self.session).map_err(|fault| self.end(fault))
     }
 
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    /// Counts more bytes against `--plugin-memory`. `purpose` says what they are for.
+    pub fn take_memory(&mut self, bytes: u64, purpose: &str) -> Result<(), Fault> {
         let most = self.session.control().limits.plugin_memory;
-        self.memory = self.memory.saturating_add(bytes as u64);
+        self.memory = self.memory.saturating_add(bytes);
         if self.memory > most {
-            let error = error!(
+            let most = size::show(most);
+            return Err(Fault::broke(error!(
                 Limit,
-                "it needs more than {} of memory; --plugin-memory raises that",
-                size::show(most)
-            );
-            return Err(self.end(Fault::broke(error)));
+                "it needs more than {most} {purpose}; --plugin-memory raises that"
+            )));
         }
+        Ok(())
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.take_memory(bytes as u64, "of memory").map_err(|fault| self.end(fault))?;
         Ok(true)
     }
 }

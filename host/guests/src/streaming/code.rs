@@ -1,5 +1,6 @@
 //! One role of a Streaming job, as plain data that travels in the plan.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,17 @@ pub struct StreamingCode {
     pub step: Step,
     pub player: Player,
     pub protocol: Protocol,
+    pub imports: Imports,
+    /// Whether its results are kept. The files that an unsandboxed command names must then stay as they are.
+    pub is_kept: bool,
+}
+
+/// What the job's Python scripts import, beyond the shipped files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Imports {
+    pub names: BTreeSet<String>,
+    /// The folders of `--python-path`.
+    pub python_path: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +51,8 @@ pub enum Player {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Runner {
+    /// The identity, which the host plays itself.
+    Cat,
     Wasi(PathBuf),
     SandboxedPython,
     UnsandboxedPython,

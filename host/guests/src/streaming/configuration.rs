@@ -1,6 +1,7 @@
 //! Hadoop's settings, as `-D` gives them, under their old and new names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::str::FromStr;
 
 use mrhost_base::error::{Result, error, excerpt, fail, is_misspelling};
@@ -46,7 +47,7 @@ const UNSUPPORTED: [(&str, &str); 24] = [
     ("mapreduce.map.env", "use -cmdenv"),
     ("mapreduce.reduce.env", "use -cmdenv"),
     ("mapreduce.job.cache.files", "use -files"),
-    ("mapreduce.job.cache.archives", "unpack the archive, and name its folder in -files"),
+    ("mapreduce.job.cache.archives", "use -archives"),
     ("mapreduce.input.fileinputformat.inputdir", "use -input"),
     ("mapreduce.input.linerecordreader.line.maxlength", "mrhost never skips a long line"),
     ("mapreduce.input.multipleinputs.", "a mapper can tell inputs apart by mapreduce_map_input_file"),
@@ -82,6 +83,9 @@ const NEEDS_CLASS: [(&str, &str); 3] = [
     ("num.key.fields.for.partition", "-partitioner KeyFieldBasedPartitioner"),
 ];
 
+/// As many as Hadoop replaces in one value.
+const MOST_REFERENCES: usize = 20;
+
 #[derive(Default)]
 pub struct Configuration {
     /// By their new names.
@@ -92,7 +96,7 @@ pub struct Configuration {
 impl Configuration {
     /// A later setting replaces an earlier one.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let new = RENAMED.iter().find(|(old, _)| *old == name).map_or(name, |(_, new)| new);
+        let new = new_name(name);
         if let Some((_, instead)) = UNSUPPORTED.iter().find(|(start, _)| new.starts_with(start)) {
             fail!(Call, "the setting {} is not supported; {instead}", excerpt(name));
         }
@@ -104,6 +108,26 @@ impl Configuration {
             );
         }
         self.settings.insert(new.into(), value.into());
+        Ok(())
+    }
+
+    /// Replaces each `${NAME}` in a value by that setting, if it has one.
+    pub fn expand(&mut self) -> Result<()> {
+        let unexpanded = self.settings.clone();
+        for (name, value) in &mut self.settings {
+            let mut replacements = 0;
+            while let Some((place, replacement)) = first_reference(value, &unexpanded) {
+                replacements += 1;
+                if replacements > MOST_REFERENCES {
+                    fail!(
+                        Call,
+                        "the setting {} refers to more than {MOST_REFERENCES} others, or to itself",
+                        excerpt(name)
+                    );
+                }
+                value.replace_range(place, replacement);
+            }
+        }
         Ok(())
     }
 
@@ -165,6 +189,20 @@ impl Configuration {
     pub fn variables(&self) -> BTreeMap<String, String> {
         self.settings.iter().flat_map(|(name, value)| as_variables(name, value)).collect()
     }
+}
+
+fn first_reference<'s>(
+    value: &str,
+    settings: &'s BTreeMap<String, String>,
+) -> Option<(Range<usize>, &'s str)> {
+    value.match_indices("${").find_map(|(start, _)| {
+        let (name, _) = value[start + 2..].split_once('}')?;
+        Some((start..start + name.len() + 3, settings.get(new_name(name))?.as_str()))
+    })
+}
+
+fn new_name(name: &str) -> &str {
+    RENAMED.iter().find(|(old, _)| *old == name).map_or(name, |(_, new)| new)
 }
 
 fn old_name(new: &str) -> Option<&'static str> {

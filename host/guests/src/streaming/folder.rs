@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -31,8 +32,15 @@ impl ShippedCopies {
                 )
             };
             copy().or_error(ErrorKind::System, || format!("cannot copy {name} to {}", root.display()))?;
+            // A work folder knows a shipped file by what it held when the job began.
+            file.0.verify()?;
         }
         Ok(Self(scratch))
+    }
+
+    /// A folder that only this job uses, for Python's bytecode.
+    pub fn bytecode_folder(&self) -> PathBuf {
+        self.0.path().join("bytecode")
     }
 
     /// A new folder with a link to each copy, so that what one task writes is no other's concern.

@@ -22,6 +22,7 @@ pub struct Pipes<'p> {
     output: Lines,
     cut: &'p Cut,
     emitter: Emitter<'p>,
+    drops_output: bool,
     pub reporter: Reporter<'p>,
 }
 
@@ -44,8 +45,15 @@ impl<'p> Pipes<'p> {
             output: Lines::default(),
             cut,
             emitter,
+            drops_output: false,
             reporter: Reporter::new(&protocol.reporter_prefix),
         }
+    }
+
+    /// Hadoop runs a reducer that has no input, but drops what it prints.
+    pub fn begin(&mut self, session: &mut Session) -> Result<(), Fault> {
+        self.drops_output = self.groups.is_some() && self.input(session)?.is_empty();
+        Ok(())
     }
 
     /// Makes more lines, unless the input has ended.
@@ -97,11 +105,17 @@ impl<'p> Pipes<'p> {
             self.consume(session, count);
         }
         if let Some(line) = self.output.take_rest() {
-            let (key, value) = self.cut.apply(&line);
+            let (key, value) = pair_of(self.protocol, self.cut, &line);
             self.emitter.emit(session, self.io, key, value)?;
         }
         self.emitter.flush(session, self.io)
     }
+}
+
+#[inline]
+fn pair_of<'l>(protocol: &Protocol, cut: &Cut, line: &'l [u8]) -> (&'l [u8], &'l [u8]) {
+    let (key, value) = cut.apply(line);
+    if protocol.keeps_lines { line.split_at(key.len()) } else { (key, value) }
 }
 
 #[inline]
@@ -126,8 +140,11 @@ impl Streams for Pipes<'_> {
     }
 
     fn output(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), Fault> {
+        if self.drops_output && !bytes.is_empty() {
+            return session.keep_alive(bytes.len());
+        }
         self.output.add(bytes, |line| {
-            let (key, value) = self.cut.apply(line);
+            let (key, value) = pair_of(self.protocol, self.cut, line);
             self.emitter.emit(session, self.io, key, value)
         })?;
         if !bytes.is_empty() {

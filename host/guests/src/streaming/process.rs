@@ -1,8 +1,10 @@
 //! Runs a command as a process, for `--unsandboxed`.
 
+use std::env;
+use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::OnceLock;
@@ -13,7 +15,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::folder::ShippedCopies;
+use super::watched::Watched;
 use crate::guest::{Command, Exit, Fault, Invocation, Session, Streams};
+use crate::lifeline::Lifeline;
 use mrhost_base::error::{ErrorKind, OrError, Result, error, excerpt};
 
 /// How long to wait on the pipes before looking whether the job was stopped or the process has ended.
@@ -33,17 +37,21 @@ const MEMORY: u64 = 12 << 20;
 pub struct Process {
     /// What runs the command, if that is a script.
     interpreter: Option<PathBuf>,
+    python_path: Vec<PathBuf>,
+    /// Only a job with a work folder has any.
+    watched: Option<Watched>,
     copies: OnceLock<Result<ShippedCopies>>,
 }
 
 impl Process {
-    pub fn new(interpreter: Option<PathBuf>) -> Self {
+    pub fn new(interpreter: Option<PathBuf>, python_path: &[PathBuf], watched: Option<Watched>) -> Self {
         // The command starts in another folder. A bare name is looked for on PATH.
         let anchored = |path: PathBuf| match path.components().count() {
             1 => path,
             _ => std::path::absolute(&path).unwrap_or(path),
         };
-        Self { interpreter: interpreter.map(anchored), copies: OnceLock::new() }
+        let python_path = python_path.iter().flat_map(std::path::absolute).collect();
+        Self { interpreter: interpreter.map(anchored), python_path, watched, copies: OnceLock::new() }
     }
 
     fn command(
@@ -59,6 +67,11 @@ impl Process {
             .args(&arguments[usize::from(self.interpreter.is_none())..])
             .envs(variables)
             .current_dir(folder);
+        if !self.python_path.is_empty() {
+            let before = variables.get("PYTHONPATH").map(Into::into).or_else(|| env::var_os("PYTHONPATH"));
+            let folders = self.python_path.iter().map(|folder| folder.as_os_str()).chain(before.as_deref());
+            command.env("PYTHONPATH", folders.collect::<Vec<_>>().join(OsStr::new(":")));
+        }
         command
     }
 }
@@ -72,13 +85,19 @@ impl Command for Process {
     ) -> Result<Exit, Fault> {
         let starting = STARTING.lock();
         let copies = self.copies.get_or_init(|| ShippedCopies::new(&session.surroundings.files));
-        let folder = copies.as_ref().map_err(Clone::clone)?.working_folder()?;
-        let command = self.command(&invocation, folder.path());
+        let copies = copies.as_ref().map_err(Clone::clone)?;
+        let folder = copies.working_folder()?;
+        let mut command = self.command(&invocation, folder.path());
+        if self.watched.is_some() {
+            // Python would run its old bytecode for a module that was edited with the same size and time.
+            command.env("PYTHONPYCACHEPREFIX", copies.bytecode_folder());
+        }
         let program = excerpt(command.get_program().as_encoded_bytes());
         let mut running = Running::start(command)
             .map_err(|cause| Fault::rule(&format!("cannot run {program}: {cause}")))?;
         drop(starting);
         running.serve(session, streams)?;
+        self.watched.iter().try_for_each(Watched::verify)?;
         Ok(running.exit().or_error(ErrorKind::System, || "cannot wait for a command")?)
     }
 
@@ -90,6 +109,7 @@ impl Command for Process {
 struct Running {
     /// It leads a group of its own, so that all it starts ends with it.
     child: Child,
+    _lifeline: Lifeline,
     is_reaped: bool,
     /// Each is none once it is closed.
     input: Option<PipeWriter>,
@@ -107,10 +127,11 @@ impl Running {
         for ours in [input.as_fd(), output.as_fd(), error_output.as_fd()] {
             rustix::io::ioctl_fionbio(ours, true)?;
         }
-        let child =
-            command.stdin(unread.try_clone()?).stdout(stdout).stderr(stderr).process_group(0).spawn()?;
+        let (child, lifeline) =
+            Lifeline::spawn(command.stdin(unread.try_clone()?).stdout(stdout).stderr(stderr))?;
         Ok(Self {
             child,
+            _lifeline: lifeline,
             is_reaped: false,
             input: Some(input),
             output: Some(output),

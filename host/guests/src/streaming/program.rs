@@ -1,6 +1,7 @@
 //! Puts a command or a class behind the contract, so that tasks run it as they run a plugin.
 
 use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::classes::Task;
@@ -28,6 +29,10 @@ struct Running {
 impl Program for StreamingProgram {
     fn start(&self, _: Export, session: Session) -> Result<Box<dyn Instance>, Fault> {
         Ok(Box::new(Running { program: self.clone(), session }))
+    }
+
+    fn is_streaming_command(&self) -> bool {
+        self.command.is_some()
     }
 }
 
@@ -66,7 +71,9 @@ impl Instance for Running {
 fn variables(code: &StreamingCode, session: &Session) -> BTreeMap<String, String> {
     let is_map = code.step != Step::Reduce;
     let mut settings = vec![("mapreduce.task.ismap", is_map.to_string())];
-    settings.extend(session.property("file").map(|file| ("mapreduce.map.input.file", file.into())));
+    settings.extend(
+        session.property("file").map(|file| ("mapreduce.map.input.file", uri(file, &code.protocol.folder))),
+    );
     if let Some(number) = session.property(if is_map { "split" } else { "partition" }) {
         let task = format!("local_0001_{}_{number:0>6}", if is_map { 'm' } else { 'r' });
         settings.push(("mapreduce.task.partition", number.into()));
@@ -75,6 +82,21 @@ fn variables(code: &StreamingCode, session: &Session) -> BTreeMap<String, String
     }
     let own = settings.iter().flat_map(|(name, value)| as_variables(name, value));
     own.chain(code.protocol.variables.clone()).collect()
+}
+
+/// A file's name as Hadoop gives it: absolute, with a scheme, and not escaped.
+fn uri(file: &str, folder: &Path) -> String {
+    if mrhost_storage::is_url(file) {
+        return file.into();
+    }
+    let mut path = PathBuf::new();
+    for part in folder.join(if file == "-" { "/dev/stdin" } else { file }).components() {
+        match part {
+            Component::ParentDir => _ = path.pop(),
+            other => path.push(other),
+        }
+    }
+    format!("file:{}", path.display())
 }
 
 fn run_command(
@@ -91,7 +113,7 @@ fn run_command(
         _ => (None, &protocol.map_output),
     };
     let mut pipes = Pipes::new(protocol, io, groups, cut, Emitter::new(code.form()));
-    let exit = command.run(invocation, session, &mut pipes);
+    let exit = pipes.begin(session).and_then(|()| command.run(invocation, session, &mut pipes));
     let logged = pipes.reporter.finish(session);
     let Err(Fault { error, blame }) = exit.and_then(|exit| pipes.finish(session, exit)).and(logged) else {
         return Ok(());

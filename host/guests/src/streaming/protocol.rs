@@ -1,13 +1,14 @@
 //! How pairs turn into lines and back, as a job's settings say.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::configuration::{Configuration, both_names};
 use super::fields::{KeyFields, KeySpec};
 use super::lines::Cut;
-use mrhost_base::error::{Result, error, excerpt, fail};
+use mrhost_base::error::{ErrorKind, OrError, Result, error, excerpt, fail};
 
 /// Where it is set, Hadoop swallows the input that a command leaves.
 pub const MAY_STOP_EARLY: &str = "stream.minRecWrittenToEnableSkip_";
@@ -50,6 +51,10 @@ pub struct Protocol {
     pub ignores_exit_status: bool,
     pub may_stop_early: bool,
     pub variables: BTreeMap<String, String>,
+    /// The folder that the job was started in, from which the names of its input files start.
+    pub folder: PathBuf,
+    /// Whether each line is passed on as it was printed, with no tab added where it had none.
+    pub keeps_lines: bool,
 }
 
 /// The classes that a job's flags name.
@@ -93,7 +98,22 @@ impl Protocol {
             ignores_exit_status: settings.switch("stream.non.zero.exit.is.failure")? == Some(false),
             may_stop_early: settings.number::<u64>(MAY_STOP_EARLY)?.is_some(),
             variables: settings.variables(),
+            folder: std::env::current_dir()
+                .or_error(ErrorKind::System, || "cannot find the current folder")?,
+            keeps_lines: false,
         })
+    }
+
+    /// Sets `keeps_lines`, unless the job has Hadoop turn one separator into another.
+    pub fn keep_lines(&mut self) {
+        let separators =
+            [&self.map_output.separator, &self.reduce_input_separator, &self.reduce_output.separator];
+        let writes_tabs = self.output_format == OutputFormat::Text("\t".into());
+        if writes_tabs && separators.iter().all(|separator| *separator == "\t") {
+            self.keeps_lines = true;
+            self.reduce_input_separator.clear();
+            self.output_format = OutputFormat::Text(String::new());
+        }
     }
 
     /// Hadoop cuts a combiner's lines as a reducer's. Where the separator is the mapper's, we also count as many
@@ -154,10 +174,12 @@ fn partitioner(class: Option<&str>, settings: &mut Configuration) -> Result<Opti
             excerpt(other)
         ),
     }
+    let options = key_specs("mapreduce.partition.keypartitioner.options", settings)?;
+    // As in Hadoop, the number wins.
     let specs = match settings.number("num.key.fields.for.partition")? {
         Some(0) => Vec::new(),
         Some(count) => vec![KeySpec::first_fields(count)],
-        None => key_specs("mapreduce.partition.keypartitioner.options", settings)?,
+        None => options,
     };
     key_fields(specs, settings).map(Some)
 }

@@ -44,7 +44,7 @@ pub struct JobFlags {
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<FormatName>,
 
-    /// gzip, zstd, bzip2, deflate or none [default: by the suffix of -o, else none; Snappy for Parquet]
+    /// gzip, zstd, bzip2, deflate, Hadoop's snappy or lz4, or none [default: by the suffix of -o, else none; Snappy for Parquet]
     #[arg(long, value_name = "CODEC")]
     compress: Option<Codec>,
 
@@ -83,8 +83,8 @@ impl JobFlags {
         settings.partition_by.extend(self.partition_by.clone());
         settings.parameters.extend(self.parameters.clone());
         settings.files.extend(self.files.iter().map(|(name, path)| (name.clone(), path.into())));
-        self.shared.apply(settings);
         self.stages.apply(matches, settings);
+        self.shared.apply(settings);
         self.apply_inputs(matches, settings);
     }
 

@@ -1,4 +1,4 @@
-//! The flags that `mrhost run` and `mrhost stream` share.
+//! The flags that `mrhost run`, `mrhost stream` and `mrhost mrjob` share.
 
 use std::path::PathBuf;
 
@@ -19,6 +19,10 @@ pub struct SharedFlags {
     /// Run Python in your own interpreter, and any Streaming command, with all your rights
     #[arg(long)]
     pub unsandboxed: bool,
+
+    /// Let Python import from this folder, and read all its files
+    #[arg(long, value_name = "DIR", value_parser = local_path())]
+    pub python_path: Vec<PathBuf>,
 
     /// Try the job on the first N records of each input
     #[arg(long, value_name = "N")]
@@ -65,10 +69,15 @@ pub struct SharedFlags {
 }
 
 impl SharedFlags {
-    /// Changes `settings` by the flags that were given.
+    /// Changes `settings`, which has its stages, by the flags that were given.
     pub fn apply(&self, settings: &mut Settings) {
         settings.overwrite |= self.overwrite;
         settings.unsandboxed |= self.unsandboxed;
+        for stage in &mut settings.stages {
+            for code in stage.roles.iter_mut().map(|(_, code)| code).chain([&mut stage.plugin]) {
+                self.python_path.iter().for_each(|folder| code.add_python_path(folder));
+            }
+        }
         set(&mut settings.limit, &self.limit);
         settings.limits.strict |= self.strict;
         settings.reports.extend(self.report.clone());

@@ -7,11 +7,8 @@ use clap::Command;
 use mrhost_base::error::{Result, fail, nearest};
 
 /// Hadoop's flags that would change the result, and what to do instead.
-const UNSUPPORTED: [(&str, &str); 9] = [
-    ("archives", "unpack the archive, and name its folder in -files"),
-    ("cacheArchive", "unpack the archive, and name its folder in -files"),
-    ("conf", "give each setting with -D"),
-    ("additionalconfspec", "give each setting with -D"),
+const UNSUPPORTED: [(&str, &str); 6] = [
+    ("additionalconfspec", "use -conf"),
     ("fs", "name local paths or s3:// addresses"),
     ("dfs", "name local paths or s3:// addresses"),
     ("inputreader", "commands read lines"),

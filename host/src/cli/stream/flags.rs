@@ -19,7 +19,7 @@ pub struct StreamFlags {
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
 
-    /// A Python script or a WASI command, with its arguments; any program with --unsandboxed
+    /// A Python script, a WASI command or cat, with its arguments; any program with --unsandboxed
     #[arg(long, value_name = "COMMAND")]
     pub mapper: Option<String>,
 
@@ -39,13 +39,21 @@ pub struct StreamFlags {
     #[arg(long, aliases = ["file", "cacheFile"], value_name = "PATH,…", num_args = 1.., value_delimiter = ',')]
     pub files: Vec<String>,
 
+    /// Archives of zip or tar, each unpacked as a folder of its name; PATH#NAME renames one
+    #[arg(long, alias = "cacheArchive", value_name = "PATH,…", num_args = 1.., value_delimiter = ',')]
+    pub archives: Vec<String>,
+
     /// A variable for the commands
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub cmdenv: Vec<(String, String)>,
 
     /// One of Hadoop's settings, by its old or new name
-    #[arg(short = 'D', long, value_name = "NAME=VALUE", value_parser = assignment)]
+    #[arg(short = 'D', long, value_name = "NAME=VALUE", num_args = 1.., value_parser = assignment)]
     pub jobconf: Vec<(String, String)>,
+
+    /// An XML file of settings, over which -D wins
+    #[arg(long, value_name = "FILE")]
+    pub conf: Vec<String>,
 
     /// KeyFieldBasedPartitioner
     #[arg(long, value_name = "CLASS")]

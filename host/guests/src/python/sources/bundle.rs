@@ -1,30 +1,26 @@
-//! A job's sources in one file, for Spark's executors: a line with the version, then a pair batch of paths and
-//! contents. The first pair has no path, and names the script.
+//! A job's sources in one file, for Spark's executors: their contents, the index as JSON, and the offset of that.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use mrhost_wire::Buffer;
-use mrhost_wire::batch::{put_pair, take_pair};
 use tempfile::NamedTempFile;
 
-use super::{PROJECT, SourceFile, Sources};
-use crate::python::script::Script;
+use super::{PACKAGES, PROJECT, Sources};
 use crate::python::sdk::write_files;
 use mrhost_base::error::{ErrorKind, OrError, Result};
-
-const HEADER: &[u8] = b"mrhost python sources 1\n";
 
 impl Sources {
     pub fn bundle(&self) -> Result<NamedTempFile> {
         let write = || {
             let mut file = NamedTempFile::new()?;
-            file.write_all(HEADER)?;
-            write_pair(&mut file, "", self.script.as_bytes())?;
-            for (path, source) in &self.files {
-                write_pair(&mut file, path, &source.bytes()?)?;
-            }
+            let mut contents = &*self.contents;
+            contents.rewind()?;
+            let offset = io::copy(&mut contents, &mut file)?;
+            file.write_all(&serde_json::to_vec(&self.index)?)?;
+            file.write_all(&offset.to_le_bytes())?;
             io::Result::Ok(file)
         };
         write().or_error(ErrorKind::System, || "cannot pack the job's modules for Spark")
@@ -32,31 +28,23 @@ impl Sources {
 
     pub fn from_bundle(path: &Path) -> Result<Self> {
         let read = || {
-            let bytes = std::fs::read(path)?;
-            let mut pairs = bytes.strip_prefix(HEADER).ok_or(io::ErrorKind::InvalidData)?;
-            let (_, script) = take_pair(&mut pairs).map_err(io::Error::other)?;
-            let mut files = BTreeMap::new();
-            while !pairs.is_empty() {
-                let (path, content) = take_pair(&mut pairs).map_err(io::Error::other)?;
-                files.insert(String::from_utf8_lossy(path).into(), SourceFile::Read(content.into()));
-            }
-            io::Result::Ok(Self { script: String::from_utf8_lossy(script).into(), files })
+            let mut file = File::open(path)?;
+            let end = file.seek(SeekFrom::End(-8))?;
+            let mut offset = [0; 8];
+            file.read_exact(&mut offset)?;
+            let start = file.seek(SeekFrom::Start(u64::from_le_bytes(offset)))?;
+            let index = serde_json::from_reader(BufReader::new((&file).take(end.saturating_sub(start))))?;
+            io::Result::Ok(Self { index, contents: Arc::new(file), origins: BTreeMap::new() })
         };
         read().or_error(ErrorKind::System, || "cannot read the job's modules, which Spark shipped")
     }
 
-    /// Writes the files below `folder`, for an interpreter outside the sandbox.
-    pub fn unpack(&self, folder: &Path) -> Result<Script> {
-        for (path, source) in &self.files {
-            let written = source.bytes().and_then(|bytes| write_files(folder, &[(path.as_str(), bytes)]));
+    /// Writes the files below `folder`, for an interpreter outside the sandbox. Gives the folders to import from.
+    pub fn unpack(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        for (place, range) in &self.index.files {
+            let written = write_files(folder, &[(place.as_str(), self.read(range)?)]);
             written.or_error(ErrorKind::System, || "cannot unpack the job's modules")?;
         }
-        Ok(Script { folder: folder.join(PROJECT), file_name: self.script[PROJECT.len() + 1..].into() })
+        Ok(vec![folder.join(PROJECT), folder.join(PACKAGES)])
     }
-}
-
-fn write_pair(out: &mut impl Write, path: &str, content: &[u8]) -> io::Result<()> {
-    let mut pair = Buffer::new();
-    put_pair(&mut pair, path.as_bytes(), content);
-    out.write_all(&pair)
 }

@@ -15,14 +15,21 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use self::process::{Message, Process};
-use super::script::{Script, Survey, Surveyed, brief};
+use super::script::{Survey, Surveyed, brief};
+use super::sources::Sources;
 use crate::guest::{Call, Export, Fault, Instance, Io, Program, RoleKind, Session};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 
-/// `scratch` is the folder that holds the script, if it is a temporary one.
-pub fn in_workers(script: Script, scratch: Option<TempDir>, control: &Control) -> Result<Surveyed> {
-    let pool = Pool { sdk: super::sdk::unpacked()?, script, idle: Mutex::default(), _scratch: scratch };
+/// `folders` are those that the job imports from, the script's first. `scratch` holds them, if they are temporary.
+pub fn in_workers(
+    sources: Sources,
+    folders: Vec<PathBuf>,
+    scratch: Option<TempDir>,
+    control: &Control,
+) -> Result<Surveyed> {
+    let pool =
+        Pool { sdk: super::sdk::unpacked()?, sources, folders, idle: Mutex::default(), _scratch: scratch };
     let workers = Workers(Arc::new(pool));
     let exports = Survey::of(&workers, control)?.exports;
     Ok(Surveyed { program: Arc::new(workers), exports })
@@ -31,10 +38,24 @@ pub fn in_workers(script: Script, scratch: Option<TempDir>, control: &Control) -
 struct Workers(Arc<Pool>);
 
 struct Pool {
-    script: Script,
+    sources: Sources,
+    folders: Vec<PathBuf>,
     sdk: PathBuf,
     idle: Mutex<Vec<Process>>,
     _scratch: Option<TempDir>,
+}
+
+impl Pool {
+    /// The process runs the modules as they were when the job began, which is what their digest is of.
+    fn start_process(&self, session: &mut Session) -> Result<Process, Fault> {
+        let mut process = Process::start(&self.sdk, &self.folders)?;
+        for module in self.sources.own_modules() {
+            let (path, source) = module?;
+            process.send("module", path.as_os_str().as_encoded_bytes(), &source, session)?;
+        }
+        process.send("begin", &[], &[], session)?;
+        Ok(process)
+    }
 }
 
 impl Program for Workers {
@@ -43,9 +64,9 @@ impl Program for Workers {
         let idle = pool.idle.lock().pop();
         let process = match idle {
             Some(process) => process,
-            None => Process::start(&pool.sdk, &pool.script.folder)?,
+            None => pool.start_process(&mut session)?,
         };
-        brief(&mut session, &pool.script.folder.join(&pool.script.file_name).to_string_lossy());
+        brief(&mut session, &pool.folders[0].join(pool.sources.script()).to_string_lossy());
         Ok(Box::new(Worker { pool, export, process: Some(process), session, memory: 0 }))
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -13,11 +13,12 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::guest::{Fault, Session};
+use crate::lifeline::Lifeline;
 use crate::python::interpreter;
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
 use mrhost_base::limits::oversized;
 
-/// Its arguments are the folders of the SDK and of the script. Old versions of Python can parse it.
+/// Its arguments are the SDK's folder, and those that the job imports from. Old versions of Python can parse it.
 const BOOT: &str = "
 import sys
 if sys.version_info < (3, 11):
@@ -27,7 +28,7 @@ sys.path[0] = sys.argv[1]
 sys.dont_write_bytecode = False
 from mrhost._worker import main
 del sys.path[0]
-main(sys.argv[2])
+main(sys.argv[2:])
 ";
 /// A message begins with its verb, a number, and the lengths of its name and its data.
 const VERB: usize = 20;
@@ -53,29 +54,28 @@ pub struct Process {
     socket: UnixStream,
     printed: PipeReader,
     last_words: Vec<u8>,
-    /// The kernel ends the process when this closes, as it does even if mrhost is killed.
-    _lifeline: PipeReader,
+    _lifeline: Lifeline,
     /// When it last made progress or was watched, and its processor time when first watched since that progress.
     watched: Instant,
     stalled_at: Option<Duration>,
 }
 
 impl Process {
-    pub fn start(sdk: &Path, folder: &Path) -> Result<Self> {
+    pub fn start(sdk: &Path, folders: &[PathBuf]) -> Result<Self> {
         let python = interpreter();
         let start = || {
             let (socket, their_socket) = UnixStream::pair()?;
-            let (lifeline, their_lifeline) = io::pipe()?;
             let (printed, their_errors) = io::pipe()?;
             socket.set_nonblocking(true)?;
             rustix::io::ioctl_fionbio(&printed, true)?;
             let mut command = Command::new(&python);
-            command.args(["-X", "faulthandler", "-c", BOOT]).arg(sdk).arg(folder);
+            command.args(["-X", "faulthandler", "-c", BOOT]).arg(sdk).args(folders);
             // Sets of strings must have one order in every task and every run.
-            command.env("PYTHONHASHSEED", "0").process_group(0);
-            command.stdin(OwnedFd::from(their_socket)).stdout(their_lifeline).stderr(their_errors);
+            command.env("PYTHONHASHSEED", "0");
+            command.stdin(OwnedFd::from(their_socket)).stdout(their_errors.try_clone()?).stderr(their_errors);
+            let (child, lifeline) = Lifeline::spawn(&mut command)?;
             io::Result::Ok(Self {
-                child: command.spawn()?,
+                child,
                 is_reaped: false,
                 socket,
                 printed,

@@ -6,7 +6,8 @@
 use wasmtime::{Caller, Extern, ExternType, Linker, Module, Val};
 
 use super::memory::GuestMemory;
-use super::system::{Failure, Open, Refusal, System};
+use super::scratch::Opening;
+use super::system::{Failure, LONGEST_PATH, Open, Refusal, System};
 use crate::guest::{EntryId, Fault, Files};
 use crate::sandbox::state::State;
 use mrhost_base::error::{ErrorKind, OrError, Result, excerpt, fail};
@@ -20,8 +21,11 @@ const UNKNOWN: u64 = 0;
 const DIRECTORY: u64 = 3;
 const REGULAR_FILE: u64 = 4;
 // Flags of `path_open`.
-const CREATE_OR_TRUNCATE: u64 = 1 | 8;
+const CREATE: u64 = 1;
 const MUST_BE_DIRECTORY: u64 = 2;
+const MUST_BE_NEW: u64 = 4;
+const TRUNCATE: u64 = 8;
+const APPEND: u64 = 1;
 const RIGHT_TO_WRITE: u64 = 1 << 6;
 const ALL_RIGHTS: u64 = (1 << 29) - 1;
 
@@ -71,10 +75,12 @@ fn call(function: Function, mut caller: Caller<State>, given: &[Val]) -> wasmtim
         Err(Failure::Fatal(fault)) => Err(state.end(fault)),
         Err(Failure::Refused(refusal)) => Ok(match refusal {
             Refusal::BadHandle => 8,
+            Refusal::Exists => 20,
             Refusal::Invalid => 28,
             Refusal::IsAFolder => 31,
             Refusal::Missing => 44,
             Refusal::NotAFolder => 54,
+            Refusal::NotEmpty => 55,
             Refusal::NotPermitted => 63,
             Refusal::ReadOnly => 69,
             Refusal::NotAFile => 70,
@@ -97,7 +103,7 @@ fn function(name: &str) -> Function {
         "poll_oneoff" => poll,
         "proc_exit" => |state, _, [status, ..]| Err(state.exit(status as i32).into()),
         "sched_yield" | "fd_advise" | "fd_datasync" | "fd_sync" | "fd_fdstat_set_flags" => |_, _, _| Ok(()),
-        "fd_close" => |state, _, [handle, ..]| Ok(state.system.close(handle as u32)?),
+        "fd_close" => |state, _, [handle, ..]| Ok(state.close(handle as u32)?),
         "fd_read" => |state, memory, [handle, buffers, count, to, ..]| {
             read(memory, buffers, count, to, |most| state.read(handle as u32, most))
         },
@@ -105,7 +111,19 @@ fn function(name: &str) -> Function {
             let id = state.system.entry_of(handle as u32)?;
             read(memory, buffers, count, to, |most| state.read_at(id, offset, most))
         },
-        "fd_write" => write,
+        "fd_write" => |state, memory, [handle, buffers, count, to, ..]| {
+            write(memory, buffers, count, to, |_, bytes| state.write(handle as u32, bytes))
+        },
+        "fd_pwrite" => |state, memory, [handle, buffers, count, offset, to, ..]| {
+            let id = state.system.entry_of(handle as u32)?;
+            write(memory, buffers, count, to, |before, bytes| {
+                state.write_at(id, offset.saturating_add(before), bytes)
+            })
+        },
+        "fd_filestat_set_size" => |state, _, [handle, size, ..]| {
+            let id = state.system.entry_of(handle as u32)?;
+            state.resize(id, size)
+        },
         "fd_seek" => seek,
         "fd_tell" => |state, memory, [handle, to, ..]| seek(state, memory, [handle, 0, 1, to, 0, 0, 0, 0, 0]),
         "fd_readdir" => list,
@@ -127,6 +145,19 @@ fn function(name: &str) -> Function {
             put_status(state, id, memory, to)
         },
         "path_open" => open,
+        "path_create_directory" => |state, memory, [folder, path, length, ..]| {
+            state.create_folder(folder as u32, memory.text(path, length)?)
+        },
+        "path_remove_directory" => |state, memory, [folder, path, length, ..]| {
+            state.remove(folder as u32, memory.text(path, length)?, true)
+        },
+        "path_unlink_file" => |state, memory, [folder, path, length, ..]| {
+            state.remove(folder as u32, memory.text(path, length)?, false)
+        },
+        "path_rename" => |state, memory, [folder, path, length, new_folder, new_path, new_length, ..]| {
+            let path = memory.text(path, length.min(LONGEST_PATH as u64 + 1))?.to_owned();
+            state.rename((folder as u32, &path), (new_folder as u32, memory.text(new_path, new_length)?))
+        },
         // Nothing is a link.
         "path_readlink" => |state, memory, [folder, path, length, ..]| {
             state.system.find(folder as u32, memory.text(path, length)?)?;
@@ -174,37 +205,42 @@ fn read(
     Ok(memory.put_u32(to, 0)?)
 }
 
+/// Gives `sink` each buffer, after the number of bytes before it.
 fn write(
-    state: &mut State,
     memory: &mut GuestMemory,
-    [handle, buffers, count, to, ..]: Arguments,
+    buffers: u64,
+    count: u64,
+    to: u64,
+    mut sink: impl FnMut(u64, &[u8]) -> Outcome,
 ) -> Outcome {
     let mut written = 0;
     for index in 0..count {
         let buffer = memory.buffer(buffers, index)?;
-        state.write(handle as u32, buffer)?;
+        sink(written, buffer)?;
         written += buffer.len() as u64;
     }
     Ok(memory.put_u32(to, written)?)
 }
 
 fn seek(state: &mut State, memory: &mut GuestMemory, [handle, offset, whence, to, ..]: Arguments) -> Outcome {
-    let Open::Entry(id, position) = *state.system.get(handle as u32)? else {
-        return Err(Refusal::NotAFile.into());
-    };
+    let (id, &mut position) = state.system.cursor(handle as u32)?;
     let base = *[0, position, state.size(id)?].get(whence as usize).ok_or(Refusal::Invalid)?;
     let position = base.checked_add_signed(offset as i64).ok_or(Refusal::Invalid)?;
-    *state.system.get(handle as u32)? = Open::Entry(id, position);
+    *state.system.cursor(handle as u32)?.1 = position;
     Ok(memory.put_words(to, &[position])?)
 }
 
 fn open(state: &mut State, memory: &mut GuestMemory, arguments: Arguments) -> Outcome {
-    let [folder, _, path, length, flags, rights, _, _, to] = arguments;
-    if flags & CREATE_OR_TRUNCATE != 0 || rights & RIGHT_TO_WRITE != 0 {
-        return Err(Refusal::ReadOnly.into());
-    }
-    let handle =
-        state.system.open_path(folder as u32, memory.text(path, length)?, flags & MUST_BE_DIRECTORY != 0)?;
+    let [folder, _, path, length, flags, rights, _, descriptor_flags, to] = arguments;
+    let opening = Opening {
+        creates: flags & CREATE != 0,
+        must_be_new: flags & MUST_BE_NEW != 0,
+        truncates: flags & TRUNCATE != 0,
+        writes: rights & RIGHT_TO_WRITE != 0,
+        appends: descriptor_flags & APPEND != 0,
+        must_be_folder: flags & MUST_BE_DIRECTORY != 0,
+    };
+    let handle = state.open_path(folder as u32, memory.text(path, length)?, opening)?;
     Ok(memory.put_u32(to, handle.into())?)
 }
 

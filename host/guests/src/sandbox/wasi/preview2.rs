@@ -37,7 +37,7 @@ pub fn define(linker: &mut Linker<State>, component: &Component) -> wasmtime::Re
             match item.ty {
                 ComponentItem::Resource(_) => {
                     instance.resource(name, ResourceType::host::<Open>(), |mut store, handle| {
-                        _ = store.data_mut().system.close(handle);
+                        _ = store.data_mut().close(handle);
                         Ok(())
                     })?;
                 }

@@ -1,20 +1,22 @@
 //! What both versions of WASI do, whatever the form of their calls.
 
-use std::fs::File;
+use std::collections::BTreeSet;
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::guest::{Content, Entry, EntryId, Fault, Files, Invocation, NotFound, Session, Streams};
+use crate::guest::{
+    Content, DATE_VARIABLE, Entry, EntryId, Fault, Files, Invocation, NotFound, Session, Streams,
+};
 use crate::sandbox::state::State;
-use mrhost_base::error::{ErrorKind, OrError};
+use mrhost_base::error::{ErrorKind, OrError, error, excerpt};
 
 pub const MOST_HANDLES: usize = 1 << 16;
 /// The most that one call reads, and the pieces in which a write is taken.
 const PIECE: usize = 1 << 16;
 /// What is kept of a plugin's standard error, for its last words.
 const LAST_WORDS: usize = 1024;
-const LONGEST_PATH: usize = 4096;
+pub(super) const LONGEST_PATH: usize = 4096;
 
 /// The streams of the command that is running.
 #[derive(Clone, Copy)]
@@ -32,9 +34,21 @@ pub enum Open {
     ErrorOutput,
     /// A file, or the list of a folder, with how far it has been read.
     Entry(EntryId, u64),
+    /// The same for a file that is written only at its end.
+    Appending(EntryId, u64),
     /// A wait that ends when the clock shows this.
     Wait(u64),
     Other,
+}
+
+impl Open {
+    /// The file or folder, and the position in it.
+    pub fn cursor(&mut self) -> Option<(EntryId, &mut u64)> {
+        match self {
+            Self::Entry(id, position) | Self::Appending(id, position) => Some((*id, position)),
+            _ => None,
+        }
+    }
 }
 
 /// Why a call did not succeed.
@@ -48,11 +62,13 @@ pub enum Failure {
 #[derive(Clone, Copy)]
 pub enum Refusal {
     BadHandle,
+    Exists,
     Invalid,
     IsAFolder,
     Missing,
     NotAFolder,
     NotAFile,
+    NotEmpty,
     NotPermitted,
     ReadOnly,
 }
@@ -79,11 +95,32 @@ pub struct System {
     /// In nanoseconds.
     pub clock: u64,
     pub last_error_output: Vec<u8>,
-    handles: Vec<Option<Open>>,
+    /// The side files that it has read.
+    pub side_files: BTreeSet<String>,
+    /// What it has removed from its scratch folder, and still has open.
+    pub(super) removed: BTreeSet<EntryId>,
+    pub(super) handles: Vec<Option<Open>>,
     free_handles: Vec<u32>,
 }
 
 impl System {
+    /// Sets the arguments and variables, and the clock if those give a date.
+    pub fn invoke(&mut self, invocation: Invocation) -> Result<(), Fault> {
+        if let Some(date) = invocation.variables.get(DATE_VARIABLE) {
+            let Ok(seconds) = date.parse::<u32>() else {
+                return Err(error!(
+                    Call,
+                    "{DATE_VARIABLE} must be seconds since 1970, not `{}`",
+                    excerpt(date)
+                )
+                .into());
+            };
+            self.clock += u64::from(seconds) * 1_000_000_000;
+        }
+        self.invocation = invocation;
+        Ok(())
+    }
+
     pub fn open(&mut self, open: Open) -> Result<u32, Fault> {
         if let Some(handle) = self.free_handles.pop() {
             self.handles[handle as usize] = Some(open);
@@ -96,25 +133,19 @@ impl System {
         Ok(self.handles.len() as u32 - 1)
     }
 
-    pub fn close(&mut self, handle: u32) -> Result<(), Refusal> {
-        self.get(handle)?;
-        self.handles[handle as usize] = None;
-        self.free_handles.push(handle);
-        Ok(())
-    }
-
     pub fn get(&mut self, handle: u32) -> Result<&mut Open, Refusal> {
         self.handles.get_mut(handle as usize).and_then(Option::as_mut).ok_or(Refusal::BadHandle)
     }
 
     pub fn entry_of(&mut self, handle: u32) -> Result<EntryId, Refusal> {
-        match *self.get(handle)? {
-            Open::Entry(id, _) => Ok(id),
-            _ => Err(Refusal::NotAFile),
-        }
+        self.cursor(handle).map(|(id, _)| id)
     }
 
-    fn files(&self) -> Result<&Files, Refusal> {
+    pub fn cursor(&mut self, handle: u32) -> Result<(EntryId, &mut u64), Refusal> {
+        self.get(handle)?.cursor().ok_or(Refusal::NotAFile)
+    }
+
+    pub(super) fn files(&self) -> Result<&Files, Refusal> {
         self.files.as_deref().ok_or(Refusal::BadHandle)
     }
 
@@ -130,15 +161,6 @@ impl System {
         })
     }
 
-    /// Opens a path to read it.
-    pub fn open_path(&mut self, folder: u32, path: &str, must_be_folder: bool) -> Result<u32, Failure> {
-        let id = self.find(folder, path)?;
-        if must_be_folder && !self.is_folder(id) {
-            return Err(Refusal::NotAFolder.into());
-        }
-        Ok(self.open(Open::Entry(id, 0))?)
-    }
-
     pub fn is_folder(&self, id: EntryId) -> bool {
         self.files().is_ok_and(|files| matches!(files.entry(id), Entry::Folder(_)))
     }
@@ -149,10 +171,7 @@ impl System {
         id: EntryId,
         skipped: u64,
     ) -> Result<impl Iterator<Item = (&String, &EntryId)>, Refusal> {
-        match self.files()?.entry(id) {
-            Entry::Folder(children) => Ok(children.iter().skip(skipped as usize)),
-            Entry::File(_) => Err(Refusal::NotAFolder),
-        }
+        Ok(self.files()?.list(id).ok_or(Refusal::NotAFolder)?.skip(skipped as usize))
     }
 
     /// Waits for the first of `deadlines`, by moving the clock there.
@@ -171,6 +190,13 @@ impl State {
             .map(|LentStreams(mut streams)| (unsafe { streams.as_mut() } as _, &mut self.session))
     }
 
+    pub fn close(&mut self, handle: u32) -> Result<(), Refusal> {
+        let id = self.system.get(handle)?.cursor().map(|(id, _)| id);
+        self.system.handles[handle as usize] = None;
+        self.system.free_handles.push(handle);
+        id.map_or(Ok(()), |id| self.free_if_unused(id))
+    }
+
     /// Ends the guest, as it has asked.
     pub fn exit(&mut self, status: i32) -> Fault {
         self.system.exit_status = Some(status);
@@ -182,7 +208,8 @@ impl State {
         Ok(match self.system.files()?.entry(id) {
             Entry::Folder(_) => 0,
             Entry::File(Content::Bytes(bytes)) => bytes.len() as u64,
-            Entry::File(Content::Local(path)) => path.metadata().map_err(|_| Refusal::Missing)?.len(),
+            Entry::File(Content::Written(bytes)) => bytes.len() as u64,
+            Entry::File(Content::Stored(_, range)) => range.end - range.start,
             Entry::File(Content::Side(name)) => {
                 self.session.surroundings.files.get(name).map_or(0, |file| file.0.size)
             }
@@ -199,9 +226,9 @@ impl State {
                 streams.consume(session, bytes.len());
                 Ok(bytes)
             }
-            Open::Entry(id, position) => {
+            Open::Entry(id, position) | Open::Appending(id, position) => {
                 let bytes = self.read_at(id, position, most)?;
-                *self.system.get(handle)? = Open::Entry(id, position + bytes.len() as u64);
+                *self.system.cursor(handle)?.1 += bytes.len() as u64;
                 Ok(bytes)
             }
             _ => Err(Refusal::BadHandle.into()),
@@ -210,27 +237,30 @@ impl State {
 
     pub fn read_at(&mut self, id: EntryId, offset: u64, most: usize) -> Result<Vec<u8>, Failure> {
         let length = self.size(id)?.saturating_sub(offset).min(most.min(PIECE) as u64) as usize;
-        match self.system.files()?.entry(id) {
+        match self.system.files.as_deref().ok_or(Refusal::BadHandle)?.entry(id) {
             Entry::Folder(_) => Err(Refusal::IsAFolder.into()),
             _ if length == 0 => Ok(Vec::new()),
             Entry::File(Content::Bytes(bytes)) => Ok(bytes[offset as usize..][..length].to_vec()),
+            Entry::File(Content::Written(bytes)) => Ok(bytes[offset as usize..][..length].to_vec()),
             Entry::File(Content::Side(name)) => {
+                self.system.side_files.insert(name.clone());
                 Ok(self.session.read_file(name, offset, length as u32)?.unwrap_or_default())
             }
-            Entry::File(Content::Local(path)) => {
+            Entry::File(Content::Stored(file, range)) => {
                 let mut bytes = vec![0; length];
-                let read = File::open(path).and_then(|file| file.read_exact_at(&mut bytes, offset));
-                read.or_error(ErrorKind::System, || format!("cannot read {}", path.display()))
-                    .map_err(Fault::from)?;
+                let read = file.read_exact_at(&mut bytes, range.start + offset);
+                read.or_error(ErrorKind::System, || "cannot read the job's modules").map_err(Fault::from)?;
                 Ok(bytes)
             }
         }
     }
 
     pub fn write(&mut self, handle: u32, bytes: &[u8]) -> Result<(), Failure> {
-        let is_error = match self.system.get(handle)? {
+        let is_error = match *self.system.get(handle)? {
             Open::Output => false,
             Open::ErrorOutput => true,
+            Open::Entry(id, position) => return self.write_on(handle, id, position, bytes),
+            Open::Appending(id, _) => return self.write_on(handle, id, self.size(id)?, bytes),
             _ => return Err(Refusal::BadHandle.into()),
         };
         for piece in bytes.chunks(PIECE) {
@@ -241,6 +271,12 @@ impl State {
                 None => self.log(piece, is_error)?,
             }
         }
+        Ok(())
+    }
+
+    fn write_on(&mut self, handle: u32, id: EntryId, position: u64, bytes: &[u8]) -> Result<(), Failure> {
+        self.write_at(id, position, bytes)?;
+        *self.system.cursor(handle)?.1 = position + bytes.len() as u64;
         Ok(())
     }
 
