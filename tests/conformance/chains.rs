@@ -1,6 +1,6 @@
 //! Stages that flags put together: `--then`, `--repeat` and `--until-zero`.
 
-use crate::harness::{Place, prose};
+use crate::harness::{Outcome, Place, prose};
 
 #[test]
 fn the_named_outputs_of_every_round_are_kept() {
@@ -24,12 +24,79 @@ fn random_numbers_differ_in_every_stage_and_round_and_not_from_run_to_run() {
     assert_eq!(rounds, logged("--repeat 3 --then @rounds -r 0 --then @rounds -r 0"));
 }
 
+/// Runs a job with a temporary folder in which no file can be made, so that it fails if it spills.
+fn without_disk(place: &Place, job: &str) -> Outcome {
+    place.run(&format!("{job} --temp-dir /proc"))
+}
+
 #[test]
 fn data_between_stages_may_be_larger_than_the_memory() {
-    let place = Place::with("in", prose(1, 300_000).replace(' ', &"-".repeat(150)));
-    let once = place.run("@sort in").ok();
-    assert!(place.run("@sort in -r 3 --then @sort -r 0 --then @sort --memory 32M").ok() == once);
+    let input = prose(1, 300_000).replace(' ', &"-".repeat(150));
+    let place = Place::with("in", &input);
+    // No stage shuffles, so only the 50 MB between the rounds can spill.
+    let job = "@rounds in -r 0 --repeat 2 --split-size 1M";
+    assert!(place.run(&format!("{job} --memory 32M")).ok() == input);
     assert_eq!(place.leftovers(), [""; 0]);
+    assert!(without_disk(&place, &format!("{job} --memory 256M")).ok() == input);
+    without_disk(&place, &format!("{job} --memory 32M")).fails(&["/proc"]);
+}
+
+#[test]
+fn a_map_only_stage_with_one_reader_is_never_whole() {
+    let input = prose(1, 300_000).replace(' ', &"-".repeat(150));
+    let place = Place::with("in", &input);
+    let job =
+        "@rounds in -r 0 --then @rounds -r 0 --then @rounds -r 0 --split-size 1M --memory 32M --threads 1";
+    assert!(without_disk(&place, job).ok() == input);
+}
+
+#[test]
+fn a_stage_that_is_fed_gives_what_it_would_of_the_whole_dataset() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let place = Place::new();
+    for file in 0..12 {
+        let bad = if file % 5 == 0 { "error\n" } else { "" };
+        place.write(&format!("in/{file:02}"), prose(file, random.usize(..400)) + bad);
+    }
+    // A work folder keeps the dataset of every stage.
+    let run = |chain: &str, name: &str, flags: &str| {
+        let job =
+            format!("@rounds in -r 0 {chain} --split-size 2K --max-bad-records 3 --report r.json -o {name}");
+        place.run(&format!("{job} {flags}")).ok();
+        let stages = place.json("r.json")["stages"].as_array().unwrap().clone();
+        let counters: Vec<_> = stages.iter().map(|stage| stage["counters"].clone()).collect();
+        let contents = place.contents(name);
+        place.remove(name);
+        (contents, counters)
+    };
+    for chain in
+        ["--then @picky -r 0", "--then @rounds -r 0 --then @picky -r 3 --no-combiner", "--then @dice"]
+    {
+        let whole = run(chain, "whole", "--work-dir work");
+        place.remove("work");
+        for threads in [1, 4] {
+            assert!(run(chain, "fed", &format!("--threads {threads}")) == whole, "{chain} on {threads}");
+        }
+    }
+}
+
+#[test]
+fn of_stages_that_run_together_the_one_that_fails_is_named() {
+    let place = Place::with("in", "error\n");
+    let late = place.run("@rounds in -r 0 --then @picky").says(1, &["picky.wasm"]);
+    assert!(!late.messages.lines().last().unwrap().contains("rounds.wasm"), "{late}");
+    let early = place.run("@rounds in -r 0 -D failing=1 --then @sort").says(1, &["round 1 fails"]);
+    assert!(!early.messages.lines().last().unwrap().contains("sort.wasm"), "{early}");
+}
+
+#[test]
+fn a_loop_of_flags_must_settle() {
+    let place = Place::with("in", "b\na\n");
+    let job = "@sort in --until-zero MAP_INPUT_RECORDS -o out";
+    place.run(&format!("{job} --repeat 2")).fails(&["has not settled", "still 2 after 2 rounds", "--repeat"]);
+    place.run(&format!("{job} --repeat 1")).fails(&["has not settled"]);
+    place.run("@sort in --until-zero nothing -o out").refused(&["did not count `nothing`"]);
+    assert!(!place.path("out").exists());
 }
 
 #[test]

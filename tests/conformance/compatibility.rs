@@ -35,10 +35,10 @@ fn with_first_job() -> Place {
 }
 
 #[test]
-fn a_work_folder_of_the_first_release_is_reused() {
+fn a_work_folder_of_the_first_release_is_made_again() {
     let place = with_first_job();
     let outcome = place.run(&format!("{JOB} --work-dir work"));
-    assert_eq!([outcome.counter("REUSED_MAP_TASKS"), outcome.counter("BAD_RECORDS")], [2, 1]);
+    assert_eq!([outcome.counter("REUSED_MAP_TASKS"), outcome.counter("BAD_RECORDS")], [0, 1]);
     assert_eq!([place.text("out/part-r-00000"), place.text("out/part-r-00001")], ["a\t4\nb\t4\nc\t1\n", ""]);
 }
 
@@ -48,7 +48,7 @@ fn has_members_of(new: &Value, old: &Value) -> bool {
         (Value::Object(new), Value::Object(old)) => {
             old.iter().all(|(name, old)| new.get(name).is_some_and(|new| has_members_of(new, old)))
         }
-        (Value::Array(new), Value::Array(old)) => {
+        (Value::Array(new), Value::Array(old)) if old.iter().any(Value::is_object) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| has_members_of(new, old))
         }
         _ => std::mem::discriminant(new) == std::mem::discriminant(old),
@@ -84,24 +84,28 @@ fn a_built_pipeline_runs_and_its_report_keeps_its_members() {
 }
 
 #[test]
-fn the_kept_stages_of_a_pipeline_are_reused() {
+fn the_kept_stages_of_an_earlier_release_are_made_again() {
     let place = with_pipeline();
     place.run(&format!("{PIPELINE} --work-dir work")).ok();
     assert_eq!(place.text("out/part-m-00000"), "0\t0\n3\t3\n12\t3\n");
     let report = place.json("new.json");
     let stages = report["stages"].as_array().unwrap().iter();
     let reused: Vec<bool> = stages.map(|stage| stage["counters"]["REUSED_MAP_TASKS"] != 0).collect();
-    assert_eq!(reused, [true; 6]);
-    assert_eq!(report["stages"][1]["tasks"], serde_json::json!([]), "the loop ran again");
+    assert_eq!(reused, [false; 6]);
 }
 
 #[test]
 fn a_built_mapper_that_folds_its_own_pairs_runs() {
     let place = with_fixtures("0.1.1");
     place.write("in", "b a b\n".repeat(10_000));
-    let outcome = place.run("wordcount.wasm in");
-    assert_eq!(outcome.counter("MAP_OUTPUT_RECORDS"), 30_000);
-    assert_eq!(outcome.ok(), "a\t10000\nb\t20000\n");
+    for flags in ["", "--report r.json"] {
+        let outcome = place.run(&format!("wordcount.wasm in {flags}"));
+        assert_eq!(outcome.counter("MAP_OUTPUT_RECORDS"), 30_000);
+        // Each pair that reaches the host has four bytes.
+        assert!(outcome.counter("MAP_OUTPUT_BYTES") < 30_000, "{outcome}");
+        assert_eq!(outcome.ok(), "a\t10000\nb\t20000\n");
+    }
+    assert_eq!(place.run("wordcount.wasm in --no-combiner").counter("MAP_OUTPUT_BYTES"), 120_000);
 }
 
 #[test]

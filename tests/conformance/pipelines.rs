@@ -19,15 +19,17 @@ fn rounds(report: &serde_json::Value) -> Vec<String> {
 fn it_writes_each_of_its_outputs() {
     let place = place();
     place.run("@halving in -o out --report job.json").ok();
-    assert_eq!(place.names("out"), ["_SUCCESS", "first-r-00000", "part-m-00000"]);
+    assert_eq!(place.names("out"), ["_SUCCESS", "_first", "part-m-00000"]);
     assert_eq!(place.text("out/part-m-00000"), RESULT);
-    assert_eq!(place.text("out/first-r-00000"), "0\t0\n3\t3\n12\t12\n");
+    assert_eq!(place.text("out/_first/part-r-00000"), "0\t0\n3\t3\n12\t12\n");
+    assert_eq!(place.run("@sort out").ok(), "0\t0\n12\t3\n3\t3\n");
+    assert_eq!(place.run("@sort out/_first").ok(), "0\t0\n12\t12\n3\t3\n");
     assert_eq!(
         rounds(&place.json("job.json")),
         ["parse 1", "halve 1", "halve 2", "halve 3", "halve 4", "finish 1"]
     );
     place.write("in", "1\n").run("@halving in -o out --overwrite").ok();
-    assert_eq!(place.text("out/first-r-00000"), "1\t1\n");
+    assert_eq!(place.text("out/_first/part-r-00000"), "1\t1\n");
     place.run("@halving in").refused(&["`first`", "-o DIR"]);
 }
 
@@ -72,7 +74,7 @@ fn a_damaged_stage_is_made_again() {
         place.write(&entry, bytes);
     }
     _ = place.run("@halving in -o second --work-dir work").says(0, &["damaged"]);
-    assert_eq!(place.contents("second"), place.contents("first"));
+    place.shell("diff -r first second").ok();
 }
 
 #[test]

@@ -3,12 +3,8 @@
 use crate::harness::Place;
 
 /// Jobs that succeed with a warning, and words of that warning.
-const WARNED: [(&str, &str); 4] = [
-    ("@picky bad --max-bad-records 1", "no errors, please"),
-    ("@picky loud --max-log 8", "the log is cut"),
-    ("@sort in --until-zero nothing", "did not count `nothing`"),
-    ("@sort in --until-zero MAP_INPUT_RECORDS --repeat 2", "is still 2 after 2 rounds"),
-];
+const WARNED: [(&str, &str); 2] =
+    [("@picky bad --max-bad-records 1", "no errors, please"), ("@picky loud --max-log 8", "the log is cut")];
 
 fn place() -> Place {
     let place = Place::with("in", "b\na\n");

@@ -95,3 +95,38 @@ fn the_folder_holds_three_jobs_at_most_and_nothing_else() {
     assert_eq!(place.names("work"), ["job-4", "job-5", "job-6", "mrhost-work-1"]);
     place.run("@wordcount in --work-dir in").refused(&["other files"]);
 }
+
+#[test]
+fn another_build_of_mrhost_reuses_nothing() {
+    let place = place();
+    reused(&place, "@concat in");
+    let other =
+        "cp \"$(command -v mrhost)\" other && echo >> other && ./other run @concat in --work-dir work";
+    assert_eq!(place.shell(other).counter("REUSED_MAP_TASKS"), 0);
+    assert_eq!(reused(&place, "@concat in"), 2);
+}
+
+#[test]
+fn a_loop_keeps_its_first_and_latest_rounds_and_resumes_there() {
+    let input = prose(1, 20_000) + "to side\n";
+    let place = Place::with("in", &input);
+    let reused_rounds = |rounds: usize| {
+        place
+            .run(&format!(
+                "@rounds in -r 0 --repeat {rounds} --work-dir work --report r.json -o out --overwrite"
+            ))
+            .ok();
+        assert!(place.text("out/part-m-00000") == input);
+        assert_eq!(
+            place.text("out/rounds-m-00000"),
+            (1..=rounds).map(|n| format!("{n}\n")).collect::<String>()
+        );
+        let stages = place.json("r.json")["stages"].as_array().unwrap().clone();
+        stages.iter().filter(|stage| stage["counters"]["REUSED_MAP_TASKS"] != 0).count()
+    };
+    assert_eq!(reused_rounds(20), 0);
+    let kept: usize =
+        place.names("work/job-1").iter().map(|name| place.bytes(&format!("work/job-1/{name}")).len()).sum();
+    assert!(kept < 4 * input.len(), "{kept}");
+    assert_eq!([reused_rounds(25), reused_rounds(10)], [20, 1]);
+}

@@ -73,6 +73,10 @@ class Result:
     def _files(self, name: str) -> list[Path]:
         if self._folder is None:
             raise ValueError("the pairs went to the folder that `output` named; read them there")
+        # A pipeline gives each of its other outputs a folder.
+        own = self._folder / f"_{name}"
+        if own.is_dir():
+            return sorted(own.iterdir())
         files = sorted(file for file in self._folder.iterdir() if file.name.rsplit("-", 2)[0] == name)
         if not files:
             raise ValueError(f"the job wrote no output named {name!r}")

@@ -34,11 +34,26 @@ pub fn map<Item, State: Default, Output: Send>(
     items: impl Iterator<Item = Result<Item>> + Send,
     work: impl Fn(&mut State, usize, Item) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
+    map_or_help(stop, threads, items, || false, work)
+}
+
+/// As [`map`], where items take long to make. While one thread makes the next, the others call `help` for as long as
+/// that finds something to do.
+pub fn map_or_help<Item, State: Default, Output: Send>(
+    stop: &Stop,
+    threads: usize,
+    items: impl Iterator<Item = Result<Item>> + Send,
+    help: impl Fn() -> bool + Sync,
+    work: impl Fn(&mut State, usize, Item) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
     let (items, results) = (Mutex::new(items.fuse().enumerate()), Mutex::new(Vec::new()));
     let worker = || {
         let mut state = State::default();
         loop {
             stop.check()?;
+            if items.is_locked() && help() {
+                continue;
+            }
             let Some((index, item)) = items.lock().next() else { return Ok(()) };
             let output = work(&mut state, index, item?)?;
             results.lock().push((index, output));

@@ -23,9 +23,10 @@ pub fn loop_heading(number: usize, around: &Loop) -> String {
     let stages = if first == last { first.clone() } else { format!("{first} to {last}") };
     let start = show(&around.start);
     let next = show(&around.next);
+    let until =
+        until_zero.as_ref().map(|counter| format!("until `{counter}` is zero, at most ")).unwrap_or_default();
     format!(
-        "loop {}: repeats {stages} until `{until_zero}` is zero, at most {most_rounds} times\n  \
-         its dataset is first {start}, then {next}",
+        "loop {}: repeats {stages} {until}{most_rounds} times\n  its dataset is first {start}, then {next}",
         number + 1
     )
 }

@@ -132,7 +132,7 @@ pub fn main() -> ExitCode {
         }
         Command::Man { markdown: true } => print(manual::markdown(Cli::command())),
         Command::Man { markdown: false } => print(manual::roff(Cli::command())),
-        Command::Task => mrhost_engine::engine::spark::run_task(),
+        Command::Task => mrhost_engine::spark::run_task(),
     };
     match outcome {
         Err(error) if !error.is_broken_pipe() => {

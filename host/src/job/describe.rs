@@ -84,12 +84,13 @@ impl Job {
         self.with(|settings| settings.last_stage().no_combiner = true)
     }
 
-    /// Runs the stage that was added last up to so many times, each on the output of the last.
+    /// Runs the stage that was added last so many times, each on the output of the last.
     pub fn repeat(self, rounds: u32) -> Self {
         self.with(|settings| settings.last_stage().repeat = Some(rounds))
     }
 
-    /// Repeats the stage that was added last until a round leaves `counter` at zero.
+    /// Repeats the stage that was added last until a round leaves `counter` at zero. If none of 100 does,
+    /// or of as many as [`repeat`](Self::repeat) says, the job fails.
     pub fn until_zero(self, counter: &str) -> Self {
         self.with(|settings| settings.last_stage().until_zero = Some(counter.into()))
     }
@@ -134,7 +135,7 @@ impl Job {
         self.with(|settings| settings.limits.max_time = Some(most))
     }
 
-    /// Bounds what the plugins of a stage may print, shuffle and write.
+    /// Bounds what the plugins print, shuffle and write, with what the job still holds of earlier stages.
     pub fn max_emit(self, bytes: u64) -> Self {
         self.with(|settings| settings.limits.max_emit = Some(bytes))
     }

@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mrhost_base::control::{Canceller, Control, Listener};
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
-use mrhost_engine::engine::{LoadedPlan, Resources};
-use mrhost_engine::plan::{self, Settings};
-use mrhost_engine::report::Report;
+use mrhost_engine::LoadedPlan;
+use mrhost_engine::plan::{self, Resources, Settings};
+use mrhost_engine::report::{Report, check_path};
 use mrhost_guests::plugin::Loader;
 
 /// A guest has 512 KiB of stack, a mapper's can have a combiner's on top of it, and compiling recurses.
@@ -55,7 +55,7 @@ pub fn execute(
     let control = new_control(&settings, canceller, listener);
     let paths = settings.reports.clone();
     let mut report = Report::new();
-    if let Err(error) = paths.iter().try_for_each(|path| Report::check_path(path)) {
+    if let Err(error) = paths.iter().try_for_each(|path| check_path(path, &settings)) {
         report.finish(Some(error), &control);
         return report;
     }

@@ -1,8 +1,10 @@
-//! A pipeline with no SDK, whose graph a test writes into a copy of the file. Its mappers read and emit nothing.
+//! A pipeline with no SDK, whose graph a test writes into a copy of the file. Its mappers pass lines on.
 #![allow(unsafe_code)]
 
 use exports::mrhost::plugin::{mapper, pipeline};
 use mrhost::plugin::host;
+use mrhost_wire::Buffer;
+use mrhost_wire::batch::{put_pair, take_records};
 
 wit_bindgen::generate!({
     path: "../../wit/plugin.wit",
@@ -34,14 +36,28 @@ impl pipeline::Guest for Graph {
 }
 
 impl mapper::Guest for Graph {
-    /// The stage called `dates` takes dates, and every other takes text.
+    /// The stage called `dates` takes dates, the second read of `both` takes bytes, and every other takes text.
     fn describe() -> String {
-        let takes = if host::property("stage").as_deref() == Some("dates") { "date" } else { "text" };
+        let takes = match (host::property("stage").as_deref(), host::property("read").as_deref()) {
+            (Some("dates"), _) => "date",
+            (Some("both"), Some("1")) => "bytes",
+            _ => "text",
+        };
         format!(r#"{{"format":1,"inputs":[{{"type":"{takes}","key":"unit","value":"text"}}]}}"#)
     }
 
+    /// The stage called `sift` sets aside the lines that start with the number of its round.
     fn run() {
-        while !host::read().is_empty() {}
+        let aside = host::property("round").filter(|_| host::property("stage").as_deref() == Some("sift"));
+        while let Ok((_, data, entries)) = take_records(&host::read()) {
+            for line in entries.map(|entry| &data[entry.range()]) {
+                let mut pair = Buffer::new();
+                put_pair(&mut pair, &[], line);
+                let is_aside = aside.as_ref().is_some_and(|round| line.starts_with(round.as_bytes()));
+                host::count("lines", 1);
+                host::emit(if is_aside { "aside" } else { "" }, &pair);
+            }
+        }
     }
 }
 

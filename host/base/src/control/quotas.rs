@@ -8,7 +8,7 @@ use crate::error::{Error, Result, fail};
 use crate::limits::Limits;
 use crate::size;
 
-/// Without `--max-emit`, a stage may write this much, and `GROWTH` times the job's input.
+/// Without `--max-emit`, a job may hold this much, and `GROWTH` times the job's input.
 const FREE_OUTPUT: u64 = 4 << 30;
 const GROWTH: u64 = 100;
 
@@ -39,9 +39,9 @@ impl Quotas {
         }
     }
 
-    /// Starts the quotas that hold for each stage.
-    pub fn begin_stage(&self) {
-        self.used.emitted.store(0, Relaxed);
+    /// Starts the quotas of a stage. The bytes that the job has `held` on from earlier stages count as emitted.
+    pub fn begin_stage(&self, held: u64) {
+        self.used.emitted.store(held, Relaxed);
         self.used.output_files.store(0, Relaxed);
     }
 
@@ -59,7 +59,7 @@ impl Quotas {
         self.allow_emitted(self.used.emitted.fetch_add(bytes, Relaxed) + bytes)
     }
 
-    /// Fails if `bytes` are more than a whole stage may emit.
+    /// Fails if `bytes` are more than the job may hold.
     pub fn allow_emitted(&self, bytes: u64) -> Result<()> {
         let earned = || self.consumed().saturating_mul(GROWTH).saturating_add(FREE_OUTPUT);
         let most = self.max_emit.unwrap_or_else(earned);

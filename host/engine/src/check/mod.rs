@@ -6,11 +6,13 @@ mod shrink;
 mod steps;
 mod trials;
 
+use crate::LoadedPlan;
 use crate::dataset::{Area, Home, Part, Stored};
-use crate::engine::{Engine, LoadedPlan, Local, MapTask, Step, Tasks};
+use crate::engine::Engine;
+use crate::local::Local;
 use crate::plan::Settings;
 use crate::report::grouped;
-use crate::task::{Destination, Piece};
+use crate::task::{Destination, MapTask, Piece, Tasks, Work};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 
@@ -42,35 +44,31 @@ struct Checker {
 }
 
 impl Engine for Checker {
-    fn is_local(&self) -> bool {
-        true
-    }
-
     fn new_area(&self) -> Result<Area> {
         self.local.new_area()
     }
 
-    fn parse(&mut self, step: &Step, pieces: &[Piece], home: &Home) -> Result<Vec<Stored>> {
-        self.local.parse(step, pieces, home)
+    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
+        self.local.parse(work, splits, home)
     }
 
-    fn run(&mut self, step: &Step, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
         let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
-        let pieces: Vec<Piece> = list.iter().flat_map(|task| task.pieces.clone()).collect();
+        let splits: Vec<Piece> = list.iter().flat_map(|task| task.splits.clone()).collect();
         // A plain run reports a failure best, and finds the records that `--max-bad-records` skips.
-        let parts = self.local.run(step, Tasks::of_list(list), destination)?;
-        let bad = step.ledger.0.lock().tally.bad.clone();
-        let records = sample::take(&pieces, self.limit, &bad)?;
+        let parts = self.local.run(work, Tasks::of_list(list), destination)?;
+        let bad = work.ledger.0.lock().tally.bad.clone();
+        let records = sample::take(&splits, self.limit, &bad)?;
 
-        let title = step.work.stage.title();
-        let events = &step.work.control().events;
-        if records.is_empty() && step.round.node == 0 {
+        let title = work.stage.title();
+        let events = &work.control().events;
+        if records.is_empty() && work.id.stage == 0 {
             fail!(Call, "the input has no records to check the job on");
         } else if records.is_empty() {
             events.warn(&format!("{title} got no records, so its check shows little"));
         }
         events.tell(Event::Phase("checking", None));
-        let tried = trials::run_all(step, &records)?.join(" or ");
+        let tried = trials::run_all(work, &records)?.join(" or ");
         let count = grouped(records.len() as u64);
         self.passed.push(format!("ok: {title}, on {count} records: the result does not depend on {tried}"));
         Ok(parts)

@@ -1,4 +1,4 @@
-//! The records that a check runs on, and how they become pieces again.
+//! The records that a check runs on, and how they become splits again.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,10 +46,10 @@ struct Room {
 }
 
 /// Up to `limit` records for each input of the mapper, less the `bad` ones.
-pub fn take(pieces: &[Piece], limit: u64, bad: &[BadRecord]) -> Result<Vec<Record>> {
+pub fn take(splits: &[Piece], limit: u64, bad: &[BadRecord]) -> Result<Vec<Record>> {
     let mut rooms: BTreeMap<usize, Room> = BTreeMap::new();
     let mut records = Vec::new();
-    for piece in pieces {
+    for piece in splits {
         let room = rooms.entry(piece.mapper).or_insert(Room { records: limit, bytes: MOST_BYTES });
         read(piece, room, &mut records)?;
     }

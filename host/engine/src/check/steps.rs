@@ -7,10 +7,11 @@ use mrhost_wire::{Buffer, Malformed};
 
 use super::answer::{Answer, Pair};
 use super::sample::{Record, piece_of};
-use crate::dataset::{Area, Dataset, records_layout};
-use crate::engine::{Engine, Ledger, Local, MapTask, Step, Tasks};
+use crate::dataset::Dataset;
+use crate::engine::Engine;
+use crate::local::Local;
 use crate::plan::Stage;
-use crate::task::{Destination, Piece, Work};
+use crate::task::{MapTask, Piece, Tasks, Work};
 use mrhost_base::control::{Control, Events, Quotas};
 use mrhost_base::error::{Result, fail};
 use mrhost_base::limits::Limits;
@@ -22,14 +23,14 @@ const MOST_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Steps<'b> {
-    pub step: &'b Step<'b>,
+    pub work: &'b Work<'b>,
     /// Any piece of the stage. Pairs are given to the engine as if they were its records.
     pub piece: &'b Piece,
 }
 
 impl<'b> Steps<'b> {
     pub fn stage(self) -> &'b Stage {
-        self.step.work.stage
+        self.work.stage
     }
 
     /// A stage that only sorts this one's shuffled pairs.
@@ -104,21 +105,17 @@ impl<'b> Steps<'b> {
 
     /// Runs `stage` with a task for each piece.
     fn run(self, stage: &Stage, pieces: Vec<Piece>) -> Result<Vec<Pair>> {
-        let real = self.step.work;
+        let real = self.work;
+        // Trials are compared with each other, so all draw the same numbers.
+        let stage = &Stage { draws_random: false, ..stage.clone() };
         let surroundings =
             Surroundings { control: apart(real.control()), ..Surroundings::clone(&real.surroundings) };
-        let work = Work { stage, surroundings: Arc::new(surroundings), sample_size: 0, ..real.clone() };
-        let step = Step { round: self.step.round, work: &work, ledger: &Ledger::default() };
-        let task = |(part, piece)| MapTask { pieces: vec![Piece { part, ..piece }], entry: None };
+        let surroundings = Arc::new(surroundings);
+        let work = Work { stage, surroundings, sample_size: 0, ledger: Arc::default(), ..real.clone() };
+        let task = |(part, piece)| MapTask::new(vec![Piece { part, ..piece }]);
         let tasks = Tasks::of_list(pieces.into_iter().enumerate().map(task).collect());
-        let area = Area::Store(work.store.clone());
-        let layout = records_layout(&stage.output)?;
-        let parts = Local { store: work.store.clone() }.run(
-            &step,
-            tasks,
-            Destination::Files(&layout, &area.home()),
-        )?;
-        read(&Dataset::seal(area, parts, &work.control().stop)?, &work.control().limits)
+        let made = Local { store: work.store.clone() }.make_dataset(&work, tasks)?;
+        read(&made, &work.control().limits)
     }
 }
 
@@ -129,7 +126,7 @@ fn apart(control: &Control) -> Control {
 }
 
 fn read(dataset: &Dataset, limits: &Limits) -> Result<Vec<Pair>> {
-    if dataset.parts.iter().map(|part| part.file.size).sum::<u64>() > MOST_BYTES {
+    if dataset.size() > MOST_BYTES {
         fail!(Limit, "the sample makes too much output to check; take fewer records with --limit");
     }
     let mut pairs = Vec::new();

@@ -6,10 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::home::{Home, Stored};
+use super::naming::Naming;
 use mrhost_base::control::Stop;
-use mrhost_base::error::{Result, error};
+use mrhost_base::error::{ErrorKind, OrError, Result, error};
+use mrhost_formats::input::Split;
 use mrhost_shuffle::Store;
 use mrhost_storage::{self as storage, Folder, Found, Scratch, Source, Staged};
+
+/// The splits of one file, each made when it is asked for.
+pub type SplitStream = Box<dyn Iterator<Item = Result<Split>> + Send>;
 
 pub enum Area {
     Store(Arc<Store>),
@@ -51,7 +56,7 @@ impl Area {
     pub fn home(&self) -> Home {
         match self {
             Self::Store(store) => Home::Store(store.clone()),
-            Self::Shared(folder, _) => Home::Folder(folder.staging()),
+            Self::Shared(folder, _) => Home::Folder(folder.staging(), Naming::Hadoop),
         }
     }
 
@@ -86,6 +91,35 @@ impl Area {
         let mut source = sources.remove(0);
         source.name = name.into();
         Ok((source, lease))
+    }
+
+    /// Fills the area with all that standard input or a pipe gives.
+    pub fn copy_stream(self, path: &Path, stop: &Stop) -> Result<(Source, Lease)> {
+        let name = storage::stream_name(path);
+        self.keep(&name, stop, |out| {
+            let copied = std::io::copy(&mut storage::open_stream(path)?, out);
+            copied.map(drop).or_error(ErrorKind::System, || format!("cannot copy {name}"))
+        })
+    }
+
+    /// Fills the area with the content of a compressed file, and returns the same splits, which then read that.
+    pub fn copy_splits(self, splits: SplitStream, stop: &Stop) -> Result<(SplitStream, Lease)> {
+        let home = self.home();
+        let mut files = Vec::new();
+        let mut detached = Vec::new();
+        for split in splits {
+            let split = split?;
+            // Splits that start further on share the content of the one before.
+            if split.range.start == 0 {
+                files.push(home.write(&format!("content-{}", files.len()), |out| split.file.copy_to(out))?);
+            }
+            detached.push((files.len() - 1, split.detached()));
+        }
+        let (copies, lease) = self.seal(files, stop)?;
+        Ok((
+            Box::new(detached.into_iter().map(move |(file, split)| Ok(split.read_from(&copies[file])))),
+            lease,
+        ))
     }
 }
 

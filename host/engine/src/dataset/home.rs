@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::held::HeldWriter;
+use super::naming::{Naming, PartId};
 use mrhost_base::error::Result;
 use mrhost_formats::output::{Layout, Writer};
 use mrhost_shuffle::Store;
@@ -14,7 +15,7 @@ use mrhost_storage::{Source, Staged, Staging};
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Home {
     /// A folder that is not yet committed.
-    Folder(Staging),
+    Folder(Staging, Naming),
     #[serde(skip)]
     Store(Arc<Store>),
 }
@@ -34,7 +35,7 @@ impl Home {
         content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
     ) -> Result<Stored> {
         match self {
-            Self::Folder(staging) => staging.write(name, content).map(Stored::Staged),
+            Self::Folder(staging, _) => staging.write(name, content).map(Stored::Staged),
             Self::Store(store) => {
                 let mut writer = HeldWriter::new(store);
                 content(&mut writer)?;
@@ -45,18 +46,20 @@ impl Home {
 
     /// Takes charge of files that another process wrote here.
     pub fn adopt(&self, files: impl Iterator<Item = Staged>) {
-        if let Self::Folder(staging) = self {
+        if let Self::Folder(staging, _) = self {
             staging.adopt(&files.collect::<Vec<_>>());
         }
     }
 
-    /// Writes a file in the format of `layout`.
-    pub fn write_as(
+    /// Writes a part in the format of `layout`.
+    pub fn write_part(
         &self,
         layout: &Layout,
-        name: &str,
+        id: &PartId,
         content: impl FnOnce(&mut Writer) -> Result<()>,
     ) -> Result<Stored> {
+        let naming = if let Self::Folder(_, naming) = self { *naming } else { Naming::Hadoop };
+        let name = &id.file_name(layout, naming)?;
         self.write(name, |out| {
             let mut writer = Writer::new(layout, name, out)?;
             content(&mut writer)?;

@@ -3,9 +3,13 @@
 mod area;
 mod held;
 mod home;
+mod naming;
 mod parts;
+#[cfg(test)]
+mod tests;
 
-pub use area::{Area, Lease};
+pub use area::{Area, Lease, SplitStream};
 pub use held::HeldWriter;
 pub use home::{Home, Stored};
-pub use parts::{Dataset, Part, PartId, Phase, records_layout};
+pub use naming::{Naming, PartId, Phase, output_folder};
+pub use parts::{Dataset, Part, records_layout};

@@ -1,11 +1,14 @@
 //! A dataset: typed pairs, in one part for each task that made them.
 
+use std::collections::BTreeMap;
+
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_sized;
 use serde::{Deserialize, Serialize};
 
 use super::area::{Area, Lease};
 use super::home::Stored;
+use super::naming::PartId;
 use mrhost_base::control::Stop;
 use mrhost_base::error::Result;
 use mrhost_base::limits::Limits;
@@ -14,38 +17,6 @@ use mrhost_formats::output::Layout;
 use mrhost_formats::records::{self, Frames};
 use mrhost_formats::{Codec, Format, FormatName};
 use mrhost_storage::Source;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Phase {
-    Map,
-    Reduce,
-}
-
-/// Which output a file belongs to, and which task wrote it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct PartId {
-    /// Empty for the main output. The folders of a partition come before it, each with a slash.
-    pub output: String,
-    pub phase: Phase,
-    pub task: usize,
-}
-
-impl PartId {
-    /// Such as `part-r-00000.csv.gz`. Hadoop's old API, which Streaming uses, names neither phase nor format.
-    pub fn file_name(&self, layout: &Layout, is_old: bool) -> String {
-        let is_main = self.output.is_empty() || self.output.ends_with('/');
-        let output = [self.output.as_str(), if is_main { "part" } else { "" }].concat();
-        if is_old {
-            let suffix = layout.suffix().replacen(layout.format.suffix(), "", 1);
-            return format!("{output}-{:05}{suffix}", self.task);
-        }
-        let phase = match self.phase {
-            Phase::Map => "-m",
-            Phase::Reduce => "-r",
-        };
-        format!("{output}{phase}-{:05}{}", self.task, layout.suffix())
-    }
-}
 
 /// A file as a task has written it, or as a dataset holds it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -76,10 +47,19 @@ impl Dataset {
         Ok(Self { parts, lease })
     }
 
-    /// Those of its parts that belong to one output.
-    pub fn output(&self, name: &str) -> Self {
-        let parts = self.parts.iter().filter(|part| part.id.output == name).cloned().collect();
-        Self { parts, lease: self.lease.clone() }
+    pub fn size(&self) -> u64 {
+        self.parts.iter().map(|part| part.file.size).sum()
+    }
+
+    /// A dataset for each output that has parts here, for the main one, and for each of `expected`.
+    pub fn by_output(self, expected: Vec<String>) -> BTreeMap<String, Self> {
+        let empty = || Self { parts: Vec::new(), lease: self.lease.clone() };
+        let names = expected.into_iter().chain([String::new()]);
+        let mut outputs: BTreeMap<String, Self> = names.map(|name| (name, empty())).collect();
+        for part in self.parts {
+            outputs.entry(part.id.output.clone()).or_insert_with(empty).parts.push(part);
+        }
+        outputs
     }
 }
 

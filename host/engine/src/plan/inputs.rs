@@ -1,6 +1,6 @@
 //! Gives the paths of the job's arguments to the mappers that read them.
 
-use super::graph::{Data, InputPart, Origin, Plan, Read, Reading};
+use super::graph::{Edge, InputPart, Origin, Plan, Read, Reading};
 use super::roles::Chosen;
 use super::settings::InputPath;
 use super::stage::Stage;
@@ -10,49 +10,42 @@ use mrhost_formats::input::{Delimiter, Division, InputOptions, fields_of, same_n
 use mrhost_formats::{Format, FormatName};
 use mrhost_guests::guest::description::MapperInput;
 
-/// The inputs of a stage's mapper. A stage without one reads rows of the pairs that it shuffles.
-pub fn declared(stage: &Stage<Chosen>) -> Vec<MapperInput> {
+/// The inputs of a stage's mapper. A stage without one takes each of its `reads` as rows of the pairs that it shuffles.
+pub fn declared(stage: &Stage<Chosen>, reads: usize) -> Vec<MapperInput> {
     match &stage.mapper {
         Some(mapper) => mapper.role.description.inputs.clone(),
-        None => vec![MapperInput::plain(stage.shuffled.row(), stage.shuffled.clone())],
+        None => vec![MapperInput::plain(stage.shuffled.row(), stage.shuffled.clone()); reads],
     }
 }
 
-/// Has the mapper's input number `mapper` read `data`.
-pub fn read(plan: &mut Plan, data: Data, mapper: usize, declared: &[MapperInput]) -> Read {
+/// Has the mapper's input number `mapper` read `edge`.
+pub fn read(plan: &mut Plan, edge: Edge, mapper: usize, declared: &[MapperInput]) -> Read {
     let format = FormatName { format: Some(Format::Records), codec: None };
     let options = InputOptions { format, ..InputOptions::default() };
     plan.readings.push(Reading { of: declared[mapper].of.clone(), options, is_users: false });
-    Read { data, mapper, reading: plan.readings.len() - 1 }
+    Read { edge, mapper, reading: plan.readings.len() - 1 }
 }
 
-/// The reads of a first stage that is no pipeline: the arguments in order, each to the mapper's input of its name.
+/// The reads of a mapper with several inputs: the arguments in order, each to the input of its name.
 pub fn read_arguments(plan: &mut Plan, stage: &Stage<Chosen>, declared: &[MapperInput]) -> Result<Vec<Read>> {
-    let names: Vec<&str> = declared.iter().map(|input| input.name.as_str()).collect();
-    // The only input of a mapper takes the plain arguments too, whatever its name.
-    check_names(plan, &stage.plugin, &names, names.len() == 1)?;
     let settings = plan.settings.clone();
     let mapper_of = |given: &InputPath| {
-        let name = settings.inputs[given.input].name.as_deref();
-        names.iter().position(|known| Some(*known) == name).unwrap_or(0)
+        let name = settings.inputs[given.input].name.as_deref().unwrap_or_default();
+        declared.iter().position(|input| input.name == name).unwrap_or(0)
     };
-    let mut stretches: Vec<&[InputPath]> =
-        settings.paths.chunk_by(|one, next| mapper_of(one) == mapper_of(next)).collect();
-    if stretches.is_empty() {
-        stretches.push(&[]);
-    }
     let mut reads = Vec::new();
-    for paths in stretches {
-        let mapper = paths.first().map_or(0, mapper_of);
-        let data = add_input(plan, stage, &declared[mapper], paths)?;
-        reads.push(read(plan, data, mapper, declared));
+    for paths in settings.paths.chunk_by(|one, next| mapper_of(one) == mapper_of(next)) {
+        let mapper = mapper_of(&paths[0]);
+        let edge = add_input(plan, stage, &declared[mapper], paths)?;
+        reads.push(read(plan, edge, mapper, declared));
     }
-    check_columns(plan)?;
     Ok(reads)
 }
 
 /// Checks that the arguments give each input in `names`, and no other.
-pub fn check_names(plan: &Plan, plugin: &str, names: &[&str], takes_plain: bool) -> Result<()> {
+pub fn check_names(plan: &Plan, plugin: &str, names: &[&str]) -> Result<()> {
+    // An only input takes the plain arguments too, whatever its name.
+    let takes_plain = names.len() == 1 || names.contains(&"");
     let given: Vec<&str> = plan.settings.inputs.iter().filter_map(|input| input.name.as_deref()).collect();
     let named = || names.iter().copied().filter(|name| !name.is_empty());
     if let Some(unknown) = given.iter().find(|name| !names.contains(name)) {
@@ -73,7 +66,7 @@ pub fn add_input(
     stage: &Stage<Chosen>,
     declared: &MapperInput,
     paths: &[InputPath],
-) -> Result<Data> {
+) -> Result<Edge> {
     let standard_input = [InputPath { input: 0, path: "-".into() }];
     let mut parts: Vec<InputPart> = Vec::new();
     let given = if paths.is_empty() { &standard_input } else { paths };
@@ -89,7 +82,7 @@ pub fn add_input(
         parts[0].origin = Origin::Numbers(generated(stage, declared, parameter, paths)?);
     }
     plan.inputs.push(parts);
-    Ok(Data::Input(plan.inputs.len() - 1))
+    Ok(Edge::Input(plan.inputs.len() - 1))
 }
 
 /// Adds to the user's `options` what the mapper declares, which yields to them.

@@ -1,15 +1,22 @@
-//! What a job is to do, as plain data: stages as nodes, datasets as edges. It is checked once, before any data is read.
+//! What a job is to do, as plain data: a graph of stages. It is checked once, before any data is read.
 
 mod build;
+mod builder;
+mod flags;
 mod graph;
 mod inputs;
 mod parameters;
-mod pipeline;
+mod resources;
 mod roles;
 mod settings;
+mod shape;
 mod stage;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use build::build;
-pub use graph::{Data, Loop, Origin, Output, Plan, Side};
-pub use settings::{LEAST_MEMORY, Settings, StageSettings};
+pub use graph::{Edge, Loop, Origin, Output, Plan, Read, Side};
+pub use resources::Resources;
+pub use settings::{Settings, StageSettings};
+pub use shape::{Partitioning, Shape};
 pub use stage::Stage;

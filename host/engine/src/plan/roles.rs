@@ -13,53 +13,61 @@ use mrhost_guests::plugin::Loader;
 pub struct Chosen {
     pub name: RoleName,
     pub role: Role,
+    draws_random: bool,
 }
 
 /// The roles of a stage, before they are checked.
-struct Cast {
+struct Roles {
     mapper: Option<Chosen>,
     combiner: Option<Chosen>,
     partitioner: Option<Chosen>,
     reducer: Option<Chosen>,
 }
 
-/// Makes the stage that `settings` describe. `name` is its name if the plugin is a pipeline.
+/// Makes the stage that `settings` describe. `name` is its name if the plugin is a pipeline, and `incoming`
+/// the types of the first dataset that it reads.
 pub fn stage(
     settings: &StageSettings,
     name: Option<&str>,
+    incoming: Option<&Pair>,
     loader: &mut Loader,
     parameters: &mut Parameters,
 ) -> Result<Stage<Chosen>> {
     let plugin = settings.plugin.name();
     let mut choose = |kind| choose(settings, name, kind, loader);
-    let mut cast = Cast {
+    let mut roles = Roles {
         mapper: choose(RoleKind::Mapper)?,
         combiner: if settings.no_combiner { None } else { choose(RoleKind::Combiner)? },
         partitioner: choose(RoleKind::Partitioner)?,
         reducer: choose(RoleKind::Reducer)?,
     };
-    let reducers = cast.reducers(settings, loader.control.limits.max_reducers)?;
-    let all = [&cast.mapper, &cast.combiner, &cast.partitioner, &cast.reducer];
+    let reducers = roles.reducers(settings, loader.control.limits.max_reducers)?;
+    let all = [&roles.mapper, &roles.combiner, &roles.partitioner, &roles.reducer];
     let parameters = parameters.values(all.into_iter().filter_map(role))?;
-    let shuffled = cast.shuffled(&plugin)?;
+    let draws_random = all.into_iter().flatten().any(|chosen| chosen.draws_random);
+    let shuffled = roles.shuffled(name, &plugin, incoming)?;
     if reducers == 0 {
-        cast = Cast { mapper: cast.mapper, combiner: None, partitioner: None, reducer: None };
+        roles = Roles { mapper: roles.mapper, combiner: None, partitioner: None, reducer: None };
     }
-    cast.check_types(&shuffled)?;
+    roles.check_types(&shuffled)?;
     Ok(Stage {
         name: name.unwrap_or(&plugin).into(),
-        output: role(&cast.reducer)
+        output: role(&roles.reducer)
             .map_or_else(|| shuffled.pair.clone(), |reducer| reducer.description.emits()),
-        output_format: cast.output_format(&plugin)?,
+        output_format: roles.output_format(&plugin)?,
         plugin,
-        mapper: cast.mapper,
-        combiner: cast.combiner,
-        partitioner: cast.partitioner.filter(|_| reducers > 1),
-        reducer: cast.reducer,
+        is_of_pipeline: name.is_some(),
+        reads: Vec::new(),
+        side: Vec::new(),
+        mapper: roles.mapper,
+        combiner: roles.combiner,
+        partitioner: roles.partitioner.filter(|_| reducers > 1),
+        reducer: roles.reducer,
         shuffled: shuffled.pair,
         reducers,
         total_order: settings.total_order,
         parameters,
+        draws_random,
     })
 }
 
@@ -76,9 +84,10 @@ fn choose(
 ) -> Result<Option<Chosen>> {
     let flagged = settings.role(kind);
     let code = flagged.unwrap_or(&settings.plugin);
+    let draws_random = draws_random(&loader.load(code)?.imports);
     let mut find = |kind| -> Result<Option<Chosen>> {
         let name = RoleName { code: code.clone(), stage: stage.map(String::from), kind };
-        Ok(name.find(loader)?.map(|role| Chosen { name, role }))
+        Ok(name.find(loader)?.map(|role| Chosen { name, role, draws_random }))
     };
     let mut chosen = find(kind)?;
     if kind == RoleKind::Combiner && chosen.is_none() {
@@ -89,6 +98,14 @@ fn choose(
         fail!(Call, "{} has no {}; `mrhost inspect` shows what it has", code.name(), kind.name());
     }
     Ok(chosen)
+}
+
+/// A component has only the random bytes that it imports. Scripts and commands always have some.
+fn draws_random(imports: &[String]) -> bool {
+    let is_component = imports.iter().any(|name| name.starts_with("mrhost:plugin/host"));
+    // That seed is only for hash tables.
+    let is_random = |name: &String| name.starts_with("wasi:random/") && !name.contains("insecure-seed");
+    !is_component || imports.iter().any(is_random)
 }
 
 /// The pairs that go through the shuffle, and which role says so.
@@ -107,7 +124,7 @@ impl Shuffled {
     }
 }
 
-impl Cast {
+impl Roles {
     fn reducers(&self, settings: &StageSettings, most: u32) -> Result<u32> {
         let most = most.min(MOST_REDUCERS);
         let mut roles = [&self.partitioner, &self.reducer, &self.mapper].into_iter().filter_map(role);
@@ -134,14 +151,20 @@ impl Cast {
         Ok(reducers)
     }
 
-    fn shuffled(&self, plugin: &str) -> Result<Shuffled> {
+    fn shuffled(&self, name: Option<&str>, plugin: &str, incoming: Option<&Pair>) -> Result<Shuffled> {
         if let Some(mapper) = role(&self.mapper) {
             let pair = mapper.description.inputs[0].emits.clone();
             return Ok(Shuffled { pair, source: format!("{mapper} emits") });
         }
-        match role(&self.reducer).or(role(&self.partitioner)) {
-            Some(role) => Ok(Shuffled { pair: role.description.takes(), source: format!("{role} takes") }),
-            None => fail!(Call, "{plugin} has only a combiner; give the job a mapper with --mapper"),
+        if let Some(role) = role(&self.reducer).or(role(&self.partitioner)) {
+            return Ok(Shuffled { pair: role.description.takes(), source: format!("{role} takes") });
+        }
+        match (incoming, name) {
+            (Some(pair), _) => Ok(Shuffled { pair: pair.clone(), source: "the stage reads".into() }),
+            (None, Some(name)) => {
+                fail!(Plugin, "stage `{name}` of {plugin} reads an input, so it needs a mapper")
+            }
+            (None, None) => fail!(Call, "{plugin} has only a combiner; give the job a mapper with --mapper"),
         }
     }
 

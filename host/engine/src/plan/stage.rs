@@ -1,9 +1,10 @@
-//! One MapReduce step: roles that were checked to fit, and their types.
+//! A stage: what it reads, roles that were checked to fit, and their types.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::graph::{Edge, Read, Side};
 use mrhost_base::error::{Error, Result, error};
 use mrhost_base::types::Pair;
 use mrhost_formats::FormatName;
@@ -17,6 +18,11 @@ pub struct Stage<R = Role> {
     pub name: String,
     /// Its main plugin, as the job named it.
     pub plugin: String,
+    pub is_of_pipeline: bool,
+    /// In the order in which their values reach the reducer.
+    pub reads: Vec<Read>,
+    /// The side files that earlier stages make, by name.
+    pub side: Vec<(String, Side)>,
     pub mapper: Option<R>,
     /// A combiner, or a reducer that serves as one.
     pub combiner: Option<R>,
@@ -29,6 +35,8 @@ pub struct Stage<R = Role> {
     pub reducers: u32,
     pub total_order: bool,
     pub parameters: BTreeMap<String, String>,
+    /// Whether one of its roles is able to ask for random bytes.
+    pub draws_random: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,12 +62,24 @@ impl<R> Stage<R> {
         [&self.mapper, &self.combiner, &self.partitioner, &self.reducer].into_iter().flatten()
     }
 
+    /// All that it reads, as input or as side files.
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        let side = self.side.iter().filter_map(|(_, side)| match side {
+            Side::Dataset(edge) => Some(edge),
+            Side::Counter { .. } => None,
+        });
+        self.reads.iter().map(|read| &read.edge).chain(side)
+    }
+
     /// The same stage with something else in the place of each role.
     pub fn with_roles<T>(&self, mut convert: impl FnMut(&R) -> Result<T>) -> Result<Stage<T>> {
         let mut role = |role: &Option<R>| role.as_ref().map(&mut convert).transpose();
         Ok(Stage {
             name: self.name.clone(),
             plugin: self.plugin.clone(),
+            is_of_pipeline: self.is_of_pipeline,
+            reads: self.reads.clone(),
+            side: self.side.clone(),
             mapper: role(&self.mapper)?,
             combiner: role(&self.combiner)?,
             partitioner: role(&self.partitioner)?,
@@ -70,15 +90,22 @@ impl<R> Stage<R> {
             reducers: self.reducers,
             total_order: self.total_order,
             parameters: self.parameters.clone(),
+            draws_random: self.draws_random,
         })
     }
 
     /// What messages call it.
     pub fn title(&self) -> String {
-        match self.name == self.plugin {
-            true => self.plugin.clone(),
-            false => format!("stage `{}` of {}", self.name, self.plugin),
+        if self.is_of_pipeline {
+            format!("stage `{}` of {}", self.name, self.plugin)
+        } else {
+            self.plugin.clone()
         }
+    }
+
+    /// Whether its partitions are ranges that follow from a sample of the keys.
+    pub fn cuts_by_sample(&self) -> bool {
+        self.total_order && self.reducers > 1
     }
 
     /// How many bytes before each shuffled key hold its partition.

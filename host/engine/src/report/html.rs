@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{Report, StageReport, grouped};
-use crate::engine::TaskTime;
+use crate::task::TaskTime;
 use mrhost_base::error::printable;
 use mrhost_base::size;
 

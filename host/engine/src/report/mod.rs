@@ -3,19 +3,19 @@
 mod graph;
 mod hints;
 mod html;
+mod path;
 mod stage;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
+pub use path::check_path;
 use serde::Serialize;
 pub use stage::StageReport;
 
 use crate::task::Counters;
 use mrhost_base::control::Control;
-use mrhost_base::error::{Error, ErrorKind, OrError, Result, fail};
+use mrhost_base::error::{Error, ErrorKind, OrError, Result};
 use mrhost_storage::Found;
 
 /// The counters, timings and log of a job. `docs/reports.md` describes its JSON.
@@ -111,8 +111,7 @@ impl Report {
         }
     }
 
-    #[doc(hidden)]
-    pub fn note_inputs<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
+    pub(crate) fn note_inputs<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
         let size = |found: &Found| match found {
             Found::File(source) if !source.is_imagined() => Some(source.size),
             _ => None,
@@ -120,14 +119,13 @@ impl Report {
         self.inputs = files.map(|found| InputReport { name: found.name(), bytes: size(found) }).collect();
     }
 
-    #[doc(hidden)]
-    pub fn add(&mut self, stage: StageReport) {
+    pub(crate) fn insert(&mut self, index: usize, stage: StageReport) {
         self.counters.add(&stage.counters);
         for (name, amount) in &stage.plugin_counters {
             let total = self.plugin_counters.entry(name.clone()).or_default();
             *total = total.saturating_add(*amount);
         }
-        self.stages.push(stage);
+        self.stages.insert(index, stage);
     }
 
     #[doc(hidden)]
@@ -141,37 +139,11 @@ impl Report {
         self.hints = self.stages.iter().filter(|stage| stage.round == 1).flat_map(hints::about).collect();
     }
 
-    /// Refuses a path that a report could not be written to, before the job is run for nothing.
-    #[doc(hidden)]
-    pub fn check_path(path: &Path) -> Result<()> {
-        if is_html(path).is_none() {
-            fail!(Call, "--report {}: the name must end in .json or .html", path.display());
-        } else if path.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
-            fail!(Call, "--report {}: its folder does not exist", path.display());
-        }
-        // An earlier report stays until this one replaces it.
-        let tried = match path.try_exists() {
-            Ok(false) => File::create(path).and_then(|_| std::fs::remove_file(path.canonicalize()?)),
-            // Opening a pipe would end its reader's wait.
-            _ if path.metadata().is_ok_and(|found| found.file_type().is_fifo()) => Ok(()),
-            _ => File::options().append(true).open(path).map(drop),
-        };
-        tried.or_error(ErrorKind::Call, || format!("--report {} cannot be written", path.display()))
-    }
-
     #[doc(hidden)]
     pub fn save(&self, path: &Path) -> Result<()> {
-        let content = if is_html(path) == Some(true) { html::page(self) } else { self.to_json() };
+        let content = if path::is_html(path) == Some(true) { html::page(self) } else { self.to_json() };
         std::fs::write(path, content)
             .or_error(ErrorKind::System, || format!("cannot write the report {}", path.display()))
-    }
-}
-
-fn is_html(path: &Path) -> Option<bool> {
-    match path.extension()?.to_ascii_lowercase().to_str()? {
-        "html" | "htm" => Some(true),
-        "json" => Some(false),
-        _ => None,
     }
 }
 

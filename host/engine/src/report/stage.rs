@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::engine::{Round, TaskTime, Totals};
-use crate::plan::{Data, Plan, Side};
-use crate::task::{Counters, Tally};
+use crate::plan::{Edge, Plan, Side};
+use crate::task::{Counters, RoundId, Tally, TaskTime, Totals};
 use mrhost_base::types::{Pair, show};
 
 /// What one round of one stage did.
@@ -67,24 +66,22 @@ pub struct HeavyKey {
 }
 
 impl StageReport {
-    #[doc(hidden)]
-    pub fn new(plan: &Plan, round: &Round, totals: Totals, time: Duration) -> Self {
-        let node = &plan.nodes[round.node];
-        let stage = &node.stage;
+    pub(crate) fn new(plan: &Plan, id: &RoundId, totals: Totals, time: Duration) -> Self {
+        let stage = &plan.stages[id.stage];
         let Totals { tally, mut tasks, task_seconds, partitions } = totals;
         let [mapper, combiner, partitioner, reducer] = tally.role_seconds;
         let host = (task_seconds - tally.role_seconds.iter().sum::<f64>()).max(0.0);
         tasks.sort_by(|one, other| one.start.total_cmp(&other.start));
-        let side_reads = node.side.iter().map(|(_, side)| match side {
-            Side::Dataset(data) => stage_numbers(plan, data),
-            Side::Counter { node, .. } => vec![node + 1],
+        let side_reads = stage.side.iter().map(|(_, side)| match side {
+            Side::Dataset(edge) => stage_numbers(plan, edge),
+            Side::Counter { stage, .. } => vec![stage + 1],
         });
         Self {
-            stage: round.node + 1,
-            round: round.number,
+            stage: id.stage + 1,
+            round: id.number,
             name: stage.name.clone(),
             plugin: stage.plugin.clone(),
-            reads: distinct(node.reads.iter().flat_map(|read| stage_numbers(plan, &read.data))),
+            reads: distinct(stage.reads.iter().flat_map(|read| stage_numbers(plan, &read.edge))),
             side_reads: distinct(side_reads.flatten()),
             reducers: stage.reducers,
             has_combiner: stage.combiner.is_some(),
@@ -142,16 +139,9 @@ impl StageReport {
     }
 }
 
-/// The stages that `data` comes from, counted from 1, or 0 for an input.
-fn stage_numbers(plan: &Plan, data: &Data) -> Vec<usize> {
-    match data {
-        Data::Input(_) => vec![0],
-        Data::Stage { node, .. } => vec![node + 1],
-        Data::Loop(number) => {
-            let around = &plan.loops[*number];
-            [stage_numbers(plan, &around.start), stage_numbers(plan, &around.next)].concat()
-        }
-    }
+/// The stages that `edge` comes from, counted from 1, or 0 for an input.
+fn stage_numbers(plan: &Plan, edge: &Edge) -> Vec<usize> {
+    plan.makers(edge).into_iter().map(|maker| maker.map_or(0, |stage| stage + 1)).collect()
 }
 
 fn distinct(numbers: impl Iterator<Item = usize>) -> Vec<usize> {
@@ -159,6 +149,10 @@ fn distinct(numbers: impl Iterator<Item = usize>) -> Vec<usize> {
 }
 
 fn heaviest_keys(tally: &Tally, shuffled: &Pair) -> Vec<HeavyKey> {
+    // The sample has not seen the pairs that a mapper folded itself.
+    if tally.has_folded {
+        return Vec::new();
+    }
     let mut shares = tally.sample.shares();
     shares.sort_by(|(_, one), (_, other)| other.total_cmp(one));
     // A key that a sample holds once or twice may be as rare as any.

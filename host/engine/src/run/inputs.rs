@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::cutter::{Cutter, Readable};
-use super::pieces::{Parsed, Pieces};
+use super::splits::{Parsed, Splits};
+use super::splitter::Splitter;
+use crate::LoadedPlan;
 use crate::dataset::Lease;
-use crate::engine::{Engine, LoadedPlan};
+use crate::engine::Engine;
 use crate::plan::Origin;
-use mrhost_base::error::{ErrorKind, OrError, Result};
+use mrhost_base::error::Result;
 use mrhost_base::memory::Reservation;
 use mrhost_storage::{self as storage, Found, Source};
 
@@ -17,11 +19,13 @@ const FILE_COST: usize = 600;
 
 #[derive(Default)]
 pub struct Inputs {
-    /// For each of the plan's inputs.
-    files: Vec<Vec<Readable>>,
+    /// For each of the plan's inputs, its files, each with the index of its reading.
+    files: Vec<Vec<(usize, Found)>>,
     /// What the job's arguments name, in order.
     named: Vec<Found>,
-    parsed: BTreeMap<usize, Parsed>,
+    /// Those that it would cost requests to read twice, by name.
+    pub remote_files: Arc<BTreeMap<String, Source>>,
+    pub parsed: BTreeMap<usize, Parsed>,
     copies: Vec<Lease>,
     /// For the lists of files.
     _memory: Option<Reservation>,
@@ -42,14 +46,13 @@ impl Inputs {
                     Origin::Path(path) if let Some(known) = listed.get(path.as_path()) => known.clone(),
                     Origin::Path(path) => listed.entry(path).or_insert(storage::find(path)?).clone(),
                 };
-                let input = &loaded.inputs[part.reading];
-                files.extend(found.into_iter().map(|found| Readable { input: input.clone(), found }));
+                files.extend(found.into_iter().map(|found| (part.reading, found)));
             }
             inputs.files.push(files);
         }
         let arguments = &loaded.plan.settings.paths;
         inputs.named = match &inputs.files[..] {
-            [first, ..] if arguments.is_empty() => first.iter().map(|file| file.found.clone()).collect(),
+            [first, ..] if arguments.is_empty() => first.iter().map(|(_, found)| found.clone()).collect(),
             _ => arguments
                 .iter()
                 .filter_map(|given| listed.get(given.path.as_path()))
@@ -57,8 +60,12 @@ impl Inputs {
                 .cloned()
                 .collect(),
         };
-        let size = inputs.files.iter().flatten().map(|file| FILE_COST + 3 * file.found.name().len()).sum();
+        let size = inputs.files.iter().flatten().map(|(_, found)| FILE_COST + 3 * found.name().len()).sum();
         inputs._memory = Some(loaded.store.pool().reserve(size)?);
+        if loaded.plan.stages.iter().any(|stage| stage.draws_random) {
+            let remote = inputs.sources().filter(|source| source.is_remote());
+            inputs.remote_files = Arc::new(remote.map(|file| (file.name.clone(), file.clone())).collect());
+        }
         Ok(inputs)
     }
 
@@ -73,53 +80,38 @@ impl Inputs {
         })
     }
 
-    /// Makes a file of each stream that is read more than once, or by tasks of another process.
-    pub fn copy_streams(&mut self, loaded: &LoadedPlan, engine: &dyn Engine) -> Result<()> {
+    /// Makes a file of each stream that is read more than once, and has the engine reach the others.
+    pub fn share_streams(&mut self, loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
         let mut reads: BTreeMap<PathBuf, usize> = BTreeMap::new();
         for (input, files) in self.files.iter().enumerate() {
             let is_parsed_whole = loaded.plan.is_read_again(input) && loaded.plan.settings.limit.is_none();
-            for file in files {
-                if let Found::Stream(path) = &file.found {
+            for (_, found) in files {
+                if let Found::Stream(path) = found {
                     *reads.entry(path.clone()).or_default() += if is_parsed_whole { 2 } else { 1 };
                 }
             }
         }
-        for (path, _) in reads.into_iter().filter(|(_, reads)| *reads > 1 || !engine.is_local()) {
-            let name = storage::stream_name(&path);
-            let (copy, lease) = engine.new_area()?.keep(&name, &loaded.control.stop, |out| {
-                let copied = std::io::copy(&mut storage::open_stream(&path)?, out);
-                copied.map(drop).or_error(ErrorKind::System, || format!("cannot copy {name}"))
-            })?;
-            self.copies.push(lease);
-            for file in self.files.iter_mut().flatten() {
-                if matches!(&file.found, Found::Stream(other) if *other == path) {
-                    file.found = Found::File(copy.clone());
+        for (path, reads) in reads {
+            let shared = if reads == 1 {
+                engine.share_stream(&path)?
+            } else {
+                let (copy, lease) = engine.new_area()?.copy_stream(&path, &loaded.control.stop)?;
+                self.copies.push(lease);
+                Found::File(copy)
+            };
+            for (_, found) in self.files.iter_mut().flatten() {
+                if matches!(found, Found::Stream(other) if *other == path) {
+                    *found = shared.clone();
                 }
             }
         }
         Ok(())
     }
 
-    pub fn is_parsed(&self, input: usize) -> bool {
-        self.parsed.contains_key(&input)
-    }
-
-    pub fn keep_parsed(&mut self, input: usize, parsed: Parsed) {
-        self.parsed.insert(input, parsed);
-    }
-
-    pub fn pieces<'p>(&mut self, mut cutter: Cutter<'_, 'p>, input: usize) -> Result<Pieces<'p>> {
-        if let Some(parsed) = self.parsed.get(&input) {
-            return Ok(Pieces::of_list(parsed.pieces.clone()));
-        }
-        cutter.needs_all |= cutter.loaded.plan.is_read_again(input);
-        let pieces = cutter.files(&self.files[input])?;
-        self.copies.append(&mut cutter.leases);
-        Ok(pieces)
-    }
-
-    /// Drops the parsed records of the inputs that are no longer needed.
-    pub fn free(&mut self, is_needed: impl Fn(usize) -> bool) {
-        self.parsed.retain(|input, _| is_needed(*input));
+    pub fn splits<'p>(&mut self, mut splitter: Splitter<'_, 'p>, input: usize) -> Result<Splits<'p>> {
+        splitter.needs_all = splitter.loaded.plan.is_read_again(input);
+        let splits = splitter.files(&self.files[input])?;
+        self.copies.append(&mut splitter.leases);
+        Ok(splits)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::pieces::{Parsed, Pieces};
-use crate::engine::{Engine, Step};
-use crate::task::{self, Piece};
+use super::splits::{Parsed, Splits};
+use crate::engine::Engine;
+use crate::task::{self, Piece, Work};
 use mrhost_base::error::Result;
 
-/// A sample is the first records of up to so many pieces, spread over its input.
+/// A sample is the first records of up to so many splits, spread over its input.
 const PLACES: usize = 16;
 
 /// How many more records each input of a mapper may get.
@@ -35,33 +35,33 @@ impl Allowances {
 
 /// Parses as many records as are allowed.
 pub fn parse(
-    mut pieces: Pieces,
+    mut splits: Splits,
     allowance: &mut Allowance,
-    step: &Step,
+    work: &Work,
     engine: &dyn Engine,
 ) -> Result<Parsed> {
-    let control = step.work.control();
+    let control = work.control();
     let mut share = u64::MAX;
-    if allowance.is_spread && pieces.size.is_some() {
-        let all: Vec<Piece> = pieces.list.collect::<Result<_>>()?;
+    if allowance.is_spread && splits.size.is_some() {
+        let all: Vec<Piece> = splits.list.collect::<Result<_>>()?;
         let stride = all.len().div_ceil(PLACES).max(1);
         let places: Vec<Piece> = all.into_iter().step_by(stride).collect();
         share = allowance.left.div_ceil(places.len().max(1) as u64);
-        pieces = Pieces::of_list(places);
+        splits = Splits::of_list(places);
     }
     let area = engine.new_area()?;
     let mut taken = Vec::new();
     let mut files = Vec::new();
     while allowance.left > 0
-        && let Some(piece) = pieces.list.next().transpose()?
+        && let Some(piece) = splits.list.next().transpose()?
     {
         let granted = allowance.left.min(share);
         let mut unused = granted;
         let (file, tally) = task::parse(&piece, files.len(), Some(&mut unused), &area.home(), control)?;
-        step.ledger.add_untimed(tally, control)?;
+        work.ledger.add_untimed(tally, control)?;
         allowance.left -= granted - unused;
         taken.push(piece);
         files.push(file);
     }
-    Parsed::seal(taken, files, area, step)
+    Parsed::seal(taken, files, area, work)
 }

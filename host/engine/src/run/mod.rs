@@ -1,12 +1,15 @@
 //! Runs a plan on an engine: stage after stage, and then the commit. It does not know which engine it has.
 
-mod cutter;
+mod counters;
 mod inputs;
 mod limit;
-mod pieces;
 mod publish;
 mod round;
 mod side_data;
+mod splits;
+mod splitter;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::io::Write;
@@ -16,11 +19,12 @@ use parking_lot::Mutex;
 use publish::Target;
 use walk::Walker;
 
-use crate::dataset::{HeldWriter, Home};
-use crate::engine::spark::Spark;
-use crate::engine::{Engine, LoadedPlan, Local, WorkDir};
+use crate::LoadedPlan;
+use crate::dataset::{HeldWriter, Home, Naming};
+use crate::engine::{self, Engine};
 use crate::report::Report;
 use crate::task::BadRecord;
+use crate::work_dir::WorkDir;
 use mrhost_base::control::Event;
 use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, fail};
 use mrhost_formats::output::Writer;
@@ -49,7 +53,7 @@ pub fn run(loaded: &LoadedPlan, stream: &mut (dyn Write + Send), report: &mut Re
 }
 
 /// Runs each stage once on `engine`, on a sample of the inputs, and keeps nothing.
-pub fn rehearse(loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
+pub(crate) fn rehearse(loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
     let mut report = Report::new();
     Walker::new(loaded, engine, Inputs::find(loaded)?, None, Target::Nowhere, &mut report).walk()?;
     loaded.control.stop.check()
@@ -69,14 +73,19 @@ impl Job<'_> {
         let settings = &loaded.plan.settings;
         let work_dir = settings.work_dir.as_deref().filter(|_| settings.limit.is_none());
         let work_dir = work_dir.map(WorkDir::open).transpose()?;
-        let mut engine: Box<dyn Engine> = match &settings.spark {
-            Some(master) => Box::new(Spark::submit(loaded, master)?),
-            None => Box::new(Local { store: loaded.store.clone() }),
-        };
+        let mut engine = engine::start(loaded)?;
         let inputs = std::mem::take(&mut self.inputs);
+        let has_files = inputs.sources().next().is_some();
         let finished =
             Walker::new(loaded, &mut *engine, inputs, work_dir.as_ref(), target, self.report).walk()?;
         self.sources.iter().try_for_each(Source::verify)?;
+        // An unset variable or an empty folder must not cost the user the last good output.
+        if settings.overwrite && !has_files && loaded.control.quotas.consumed() == 0 {
+            fail!(
+                Call,
+                "there is no input file and nothing on standard input, so --overwrite leaves the output as it is"
+            );
+        }
         match finished.bad.first() {
             Some(bad) if settings.limits.strict => Err(refused_by_strict(bad)),
             _ => Ok(finished),
@@ -85,7 +94,8 @@ impl Job<'_> {
 
     fn write_folder(mut self, folder: Folder) -> Result<()> {
         let control = &self.loaded.control;
-        let Finished { mut staged, bad } = self.walk(Target::Folder(&Home::Folder(folder.staging())))?;
+        let home = Home::Folder(folder.staging(), Naming::of_output(&self.loaded.plan));
+        let Finished { mut staged, bad } = self.walk(Target::Folder(&home))?;
         control.events.tell(Event::Phase("committing", None));
         if !bad.is_empty() {
             staged.push(folder.staging().write(BAD_RECORDS, |out| {

@@ -1,12 +1,13 @@
 //! Makes the job's output. The last stage's tasks write it where they can; other datasets are converted at the end.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::dataset::{Dataset, Home, Lease, Part, PartId};
-use crate::engine::LoadedPlan;
-use crate::plan::{Data, Output};
+use crate::LoadedPlan;
+use crate::dataset::{Dataset, Home, Part, PartId, output_folder};
+use crate::plan::{Edge, Output};
 use crate::task::{Destination, Emitted, TaskFiles};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
@@ -28,7 +29,8 @@ pub struct Publisher<'p, 'w> {
     /// The files that tasks have written themselves.
     written: Vec<Part>,
     waiting: BTreeMap<PartId, Waiting<'p>>,
-    leases: Vec<Lease>,
+    /// Keeps the files that wait.
+    datasets: Vec<Arc<Dataset>>,
 }
 
 /// The record files that become one file of the output. A repeated stage adds one in each round.
@@ -40,24 +42,18 @@ struct Waiting<'p> {
 
 impl<'p, 'w> Publisher<'p, 'w> {
     pub fn new(loaded: &'p LoadedPlan, target: Target<'p, 'w>) -> Self {
-        Self { loaded, target, written: Vec::new(), waiting: BTreeMap::new(), leases: Vec::new() }
+        Self { loaded, target, written: Vec::new(), waiting: BTreeMap::new(), datasets: Vec::new() }
     }
 
     /// Whether the tasks of a stage's last round can write the main output, as nothing else needs what they make.
-    pub fn can_be_written_by(&self, node: usize, tasks_are_local: bool) -> bool {
+    pub fn can_be_written_by(&self, stage: usize) -> bool {
         let plan = &self.loaded.plan;
-        let data = Data::main_output(node);
-        let is_reachable = match self.target {
-            Target::Folder(_) => true,
-            Target::Stream(_) => tasks_are_local,
-            Target::Nowhere => false,
-        };
-        let mut its_outputs = plan.outputs.iter().filter(|output| plan.maker(&output.data) == Some(node));
-        is_reachable
-            && node + 1 == plan.nodes.len()
-            && its_outputs.next().is_some_and(|output| output.name.is_empty() && output.data == data)
-            && its_outputs.next().is_none()
-            && plan.names_read(node).is_empty()
+        let its_outputs = plan.outputs.iter().filter(|output| plan.maker(&output.edge) == Some(stage));
+        !matches!(self.target, Target::Nowhere)
+            && stage + 1 == plan.stages.len()
+            && plan.main_output().is_some_and(|output| output.edge == Edge::main_output(stage))
+            && its_outputs.count() == 1
+            && plan.names_read(stage).is_empty()
             && self.waiting.is_empty()
     }
 
@@ -75,26 +71,33 @@ impl<'p, 'w> Publisher<'p, 'w> {
     }
 
     /// Takes the dataset of one of the plan's outputs.
-    pub fn add(&mut self, output: &'p Output, dataset: &Dataset) {
-        self.leases.push(dataset.lease.clone());
-        for part in &dataset.parts {
-            self.wait(PartId { output: output.name.clone(), ..part.id.clone() }, output, &part.file);
-        }
+    pub fn add(&mut self, output: &'p Output, dataset: &Arc<Dataset>) -> Result<()> {
+        self.wait(&output_folder(&output.name)?, output, dataset);
+        Ok(())
     }
 
-    /// Takes the named outputs that the main output's stage made in a round, but for those that the plan reads.
-    pub fn add_named(&mut self, made: &Dataset, names_read: &[String]) {
-        let Some(main) = self.loaded.plan.main_output() else { return };
-        for Part { id, file } in &made.parts {
-            if !id.output.is_empty() && !names_read.contains(&id.output) {
-                self.leases.push(made.lease.clone());
-                self.wait(id.clone(), main, file);
+    /// Takes what a round of `stage` has emitted to `name`, if that goes into the job's output round by round.
+    pub fn add_round(&mut self, stage: usize, name: &str, dataset: &Arc<Dataset>) -> Result<()> {
+        for output in self.loaded.plan.published_as(stage, name) {
+            if output.of_every_round {
+                self.add(output, dataset)?;
+            } else {
+                self.wait(name, output, dataset);
             }
         }
+        Ok(())
     }
 
-    fn wait(&mut self, id: PartId, like: &'p Output, source: &Source) {
-        self.waiting.entry(id).or_insert(Waiting { like, sources: Vec::new() }).sources.push(source.clone());
+    fn wait(&mut self, name: &str, like: &'p Output, dataset: &Arc<Dataset>) {
+        self.datasets.push(dataset.clone());
+        for Part { id, file } in &dataset.parts {
+            let id = PartId { output: name.into(), ..id.clone() };
+            self.waiting
+                .entry(id)
+                .or_insert(Waiting { like, sources: Vec::new() })
+                .sources
+                .push(file.clone());
+        }
     }
 
     /// Converts what waits, and returns all files of the output.
@@ -102,7 +105,6 @@ impl<'p, 'w> Publisher<'p, 'w> {
         let LoadedPlan { plan, control, resources, .. } = self.loaded;
         if !self.waiting.is_empty() {
             control.events.tell(Event::Phase("writing the output", None));
-            control.quotas.begin_stage();
         }
         let mut parts = self.written.clone();
         match self.target {
@@ -138,9 +140,13 @@ impl<'p, 'w> Publisher<'p, 'w> {
             layout: &layout,
             home,
             main: id.clone(),
-            has_old_names: plan.settings.old_part_names,
             is_lazy: plan.settings.lazy_output,
         };
+        // Any number of outputs can have the same dataset, and each is a copy on the disk.
+        control.quotas.emit(waiting.sources.iter().map(|source| source.size).sum())?;
+        if !waiting.like.name.is_empty() {
+            control.quotas.add_output_file()?;
+        }
         let name = if layout.is_partitioned() { &id.output } else { "" };
         files.write(|sink| {
             let mut emitted = Emitted::new(control, &layout, sink);
@@ -154,12 +160,11 @@ impl<'p, 'w> Publisher<'p, 'w> {
 
     /// Fails where a role has written to a name that the pipeline gives to another dataset.
     fn check_names(&self) -> Result<()> {
-        let by_roles =
-            self.waiting.iter().filter(|(id, waiting)| id.output != waiting.like.name).map(|(id, _)| id);
-        for id in self.written.iter().map(|part| &part.id).chain(by_roles).filter(|id| !id.output.is_empty())
-        {
-            if self.loaded.plan.outputs.iter().any(|output| output.name == id.output) {
-                fail!(Plugin, "two outputs are called `{}`", id.output);
+        let outputs = &self.loaded.plan.outputs;
+        for id in self.written.iter().map(|part| &part.id).chain(self.waiting.keys()) {
+            let name = id.name();
+            if !name.is_empty() && outputs.iter().any(|output| output.name.eq_ignore_ascii_case(name)) {
+                fail!(Plugin, "two outputs are called `{name}`");
             }
         }
         Ok(())

@@ -1,143 +1,190 @@
 //! One round of one stage: gathers what it reads, has the engine run it, and reports.
 
-use super::cutter::Cutter;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::limit::{self, Allowances};
-use super::pieces::Pieces;
 use super::side_data::SideData;
+use super::splits::Splits;
+use super::splitter::{self, Splitter};
 use super::walk::{Resolved, Walker};
-use crate::dataset::{Dataset, records_layout};
-use crate::engine::{Ledger, MapTask, Round, StageEntry, Step, Tasks, bundle, bundle_size};
+use crate::dataset::Dataset;
+use crate::plan::{Read, Stage};
 use crate::report::StageReport;
-use crate::task::{Destination, Work};
+use crate::task::{Feeder, MapTask, RoundId, Tasks, Work, bundle, bundle_size, random};
 use mrhost_base::control::Event;
-use mrhost_base::error::{ErrorKind, Result};
+use mrhost_base::error::{Error, ErrorKind, Result};
+
+/// The last stage that has run, and what it made unless it wrote the job's output.
+type Made = (usize, Option<Dataset>);
 
 impl<'w> Walker<'w, '_> {
-    /// Returns what the round made, unless it `writes_output`.
-    pub fn run_round(&mut self, node: usize, number: u32, writes_output: bool) -> Result<Option<Dataset>> {
+    /// Runs round `number` of a stage, on what `feeder` makes if there is one, and then the stages that it feeds.
+    pub fn run_round(
+        &mut self,
+        index: usize,
+        number: u32,
+        is_last: bool,
+        feeder: Option<&Feeder>,
+    ) -> Result<Made> {
         let loaded = self.loaded;
         let control = &loaded.control;
-        let stage = loaded.stage(node)?;
-        let is_only = loaded.plan.nodes.len() == 1 && loaded.plan.loops.is_empty();
+        let stage = loaded.stage(index)?;
+        let is_only = loaded.plan.stages.len() == 1 && loaded.plan.loops.is_empty();
         control.events.tell(Event::stage(&stage.name, number, is_only));
-        control.quotas.begin_stage();
         let started = control.stop.elapsed();
+        let first_report = self.report.stages().len();
+        let first_bad = self.bad.len();
 
-        let side = SideData::gather(self, node)?;
-        let round = Round { node, number, side_files: side.files.clone() };
-        let work = loaded.work(&stage, &round);
-        let ledger = Ledger::default();
-        let outcome = self.run_step(&Step { round: &round, work: &work, ledger: &ledger }, writes_output);
+        let side = SideData::gather(self, index)?;
+        let side_files = loaded.files.values().map(|file| &file.0).chain(side.files.values());
+        let seed = random::round_seed(&stage, index, number, side_files)?;
+        let work =
+            loaded.work(&stage, RoundId { stage: index, number, seed, side_files: side.files.clone() });
+        let outcome = self.run_tasks(&work, is_last, feeder);
 
-        let mut totals = ledger.0.into_inner();
+        // The stages that this one fed have reported already.
+        let mut totals = work.ledger.take();
         totals.tally.bad.sort_by_key(|bad| bad.task);
-        self.bad.append(&mut totals.tally.bad);
-        self.report.add(StageReport::new(&loaded.plan, &round, totals, control.stop.elapsed() - started));
-        outcome.map_err(|error| match number {
-            1 if is_only && stage.mapper.is_none() && error.kind() == ErrorKind::Input => {
-                error.note(format_args!("{} has no mapper, so its input must hold pairs", stage.plugin))
+        self.bad.splice(first_bad..first_bad, totals.tally.bad.drain(..));
+        if let Some(work_dir) = self.work_dir {
+            work_dir.note_size(&work.id, totals.tally.emitted);
+        }
+        let report = StageReport::new(&loaded.plan, &work.id, totals, control.stop.elapsed() - started);
+        self.report.insert(first_report, report);
+        outcome.map_err(|error| {
+            // Of stages that run together, the first that has failed is to blame.
+            if feeder.is_some_and(Feeder::has_failed) || self.is_failure_named {
+                return error;
             }
-            1 if is_only || error.to_string().contains(&stage.title()) => error,
-            1 => error.note(format_args!("in {}", stage.title())),
-            _ => error.note(format_args!("in round {number} of {}", stage.title())),
+            self.is_failure_named = true;
+            name_round(error, &stage, number, is_only)
         })
     }
 
-    fn run_step(&mut self, step: &Step, writes_output: bool) -> Result<Option<Dataset>> {
-        let pieces = self.pieces(step)?;
-        let mut tasks = self.tasks(step.work, pieces);
-        if writes_output {
-            self.publisher.have_written(|destination| self.engine.run(step, tasks, destination))?;
-            return Ok(None);
+    fn run_tasks(&mut self, work: &Work, is_last: bool, feeder: Option<&Feeder>) -> Result<Made> {
+        let plan = &self.loaded.plan;
+        let index = work.id.stage;
+        if let Some(edge) = plan.already_shuffled(index)
+            && let Resolved::Dataset(dataset) = self.resolve(edge)?
+        {
+            return Ok((index, Some(Dataset::clone(&dataset))));
         }
-        let Some(entry) = self.stage_entry(step.work, &mut tasks)? else {
-            return self.make(step, tasks).map(Some);
+        let splits = match feeder {
+            Some(feeder) => splitter::split_as_made(self.loaded, feeder, work.stage.reads[0].reading),
+            None => self.splits(work)?,
         };
-        if let Some(dataset) = self.resume(step, &entry)? {
-            return Ok(Some(dataset));
+        let mut tasks = self.tasks(work, splits, feeder);
+        if plan.only_feeds_next(index)
+            && self.work_dir.is_none()
+            && let Some(feeder) = self.engine.defer(work, &mut tasks)
+        {
+            return self.run_round(index + 1, work.id.number, is_last, Some(&feeder));
         }
-        // What was counted so far, in parsing, is counted anew by every job.
-        let ledger = Ledger::default();
-        let made = self.make(&Step { ledger: &ledger, ..*step }, tasks);
-        let totals = ledger.0.into_inner();
-        let saved = made.and_then(|dataset| entry.save(step.work, &dataset, &totals).map(|()| dataset));
-        step.ledger.append(totals, step.work.control())?;
-        saved.map(Some)
+        if let Some(work_dir) = self.work_dir {
+            work_dir.begin_round(work)?;
+        }
+        if is_last && self.publisher.can_be_written_by(index) {
+            self.publisher.have_written(|destination| self.engine.run(work, tasks, destination))?;
+            return Ok((index, None));
+        }
+        Ok((index, Some(self.make_or_reuse(work, tasks)?)))
     }
 
     /// All that the stage reads, in order.
-    fn pieces(&mut self, step: &Step) -> Result<Pieces<'w>> {
-        let loaded = self.loaded;
-        let mut allowances =
-            loaded.plan.settings.limit.map(|limit| Allowances::new(limit, self.is_rehearsal()));
-        let mut all = Pieces::default();
-        for read in &loaded.plan.nodes[step.round.node].reads {
-            let pieces = match self.resolve(&read.data)? {
+    fn splits(&mut self, work: &Work) -> Result<Splits<'w>> {
+        let limit = self.loaded.plan.settings.limit;
+        let mut allowances = limit.map(|limit| Allowances::new(limit, self.is_rehearsal()));
+        let mut all = Splits::default();
+        for read in &work.stage.reads {
+            let splits = match self.resolve(&read.edge)? {
                 Resolved::Dataset(dataset) => {
-                    let dataset = dataset.clone();
-                    Cutter::new(loaded, step, self.engine).dataset(&dataset, read.reading)?
+                    Splitter::new(self.loaded, work, self.engine).dataset(&dataset, read.reading)?
                 }
-                Resolved::Input(input) if self.inputs.is_parsed(input) => {
-                    self.inputs.pieces(Cutter::new(loaded, step, self.engine), input)?
-                }
-                Resolved::Input(input) => {
-                    let pieces = self.inputs.pieces(Cutter::new(loaded, step, self.engine), input)?;
-                    let parsed = match &mut allowances {
-                        Some(allowances) => {
-                            limit::parse(pieces, allowances.of(read.mapper), step, self.engine)?
-                        }
-                        None if loaded.plan.is_read_again(input) => pieces.parse(step, self.engine)?,
-                        None => {
-                            all.append(pieces, read.mapper);
-                            continue;
-                        }
-                    };
-                    self.inputs.keep_parsed(input, parsed);
-                    self.inputs.pieces(Cutter::new(loaded, step, self.engine), input)?
-                }
+                Resolved::Input(input) => self.input_splits(work, input, read, allowances.as_mut())?,
             };
-            all.append(pieces, read.mapper);
+            all.append(splits, read.mapper);
         }
         Ok(all)
     }
 
-    fn tasks<'t>(&self, work: &'t Work, pieces: Pieces<'t>) -> Tasks<'t>
+    /// An input that is limited or read again is parsed first, and only once.
+    fn input_splits(
+        &mut self,
+        work: &Work,
+        input: usize,
+        read: &Read,
+        allowances: Option<&mut Allowances>,
+    ) -> Result<Splits<'w>> {
+        if let Some(parsed) = self.inputs.parsed.get(&input) {
+            return Ok(parsed.splits());
+        }
+        let splits = self.inputs.splits(Splitter::new(self.loaded, work, self.engine), input)?;
+        let parsed = match allowances {
+            Some(allowances) => limit::parse(splits, allowances.of(read.mapper), work, self.engine)?,
+            None if self.loaded.plan.is_read_again(input) => splits.parse(work, self.engine)?,
+            None => return Ok(splits),
+        };
+        Ok(self.inputs.parsed.entry(input).or_insert(parsed).splits())
+    }
+
+    fn tasks<'t>(&self, work: &'t Work, splits: Splits<'t>, feeder: Option<&'t Feeder>) -> Tasks<'t>
     where
         'w: 't,
     {
-        let work_dir = self.work_dir;
+        // A later round of a loop is kept whole or not at all.
+        let work_dir = self.work_dir.filter(|_| work.id.number == 1);
+        let expected_size = feeder.map_or(splits.size, |feeder| feeder.input_size);
         // A kept task must not depend on its neighbours.
-        let most = if work_dir.is_some() { 0 } else { bundle_size(work, pieces.size) };
-        let list = bundle(pieces.list, most).map(move |pieces| {
-            let pieces = pieces?;
-            let entry = work_dir.map(|work_dir| work_dir.map_entry(work, &pieces[0])).transpose()?;
-            Ok(MapTask { pieces, entry })
+        let most = if work_dir.is_some() { 0 } else { bundle_size(work, expected_size) };
+        let remote_files = Arc::clone(&self.inputs.remote_files);
+        let list = bundle(splits.list, most).map(move |splits| {
+            let splits = splits?;
+            let mut versions = BTreeMap::new();
+            for split in splits.iter().filter(|_| work.stage.draws_random) {
+                if let Some(file) = remote_files.get(&split.split.file.source.name) {
+                    versions.insert(file.name.clone(), random::number(file.digest()?));
+                }
+            }
+            let entry = work_dir.map(|work_dir| work_dir.map_entry(work, &splits[0])).transpose()?;
+            Ok(MapTask { splits, versions, entry })
         });
-        Tasks { list: Box::new(list), size: pieces.size }
+        let help = feeder.map(|feeder| -> Box<dyn Fn() -> bool + Send + Sync> { Box::new(|| feeder.help()) });
+        Tasks { list: Box::new(list), size: splits.size, expected_size, help }
     }
 
-    /// The round's entry in the work folder. One that reads a stream has none, as its tasks are not known yet.
-    fn stage_entry(&self, work: &Work, tasks: &mut Tasks) -> Result<Option<StageEntry>> {
-        let (Some(work_dir), Some(_)) = (self.work_dir, tasks.size) else { return Ok(None) };
-        let list: Vec<MapTask> = tasks.list.by_ref().collect::<Result<_>>()?;
-        let map_entries: Vec<_> = list.iter().filter_map(|task| task.entry.as_ref()).collect();
-        let entry = work_dir.stage_entry(work, &map_entries)?;
-        *tasks = Tasks::of_list(list);
-        Ok(Some(entry))
-    }
-
-    fn resume(&self, step: &Step, entry: &StageEntry) -> Result<Option<Dataset>> {
-        let control = step.work.control();
+    fn make_or_reuse(&mut self, work: &Work, tasks: Tasks) -> Result<Dataset> {
+        // A round that reads a stream has no entry in the work folder, as its tasks are not known yet.
+        let (Some(work_dir), Some(_)) = (self.work_dir, tasks.size) else {
+            return self.engine.make_dataset(work, tasks);
+        };
+        let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
+        let entry = work_dir.stage_entry(work, &list)?;
+        let control = work.control();
         let area = self.engine.new_area()?;
-        let Some(kept) = entry.load(step.work, &area.home())? else { return Ok(None) };
-        step.ledger.add_untimed(kept.tally, control)?;
-        Dataset::seal(area, kept.parts, &control.stop).map(Some)
+        if let Some(kept) = entry.load(work, &area.home())? {
+            work.ledger.add_untimed(kept.tally, control)?;
+            return Dataset::seal(area, kept.parts, &control.stop);
+        }
+        // What was counted so far, in parsing, is counted anew by every job.
+        let alone = Work { ledger: Arc::default(), ..work.clone() };
+        let made = self.engine.make_dataset(&alone, Tasks::of_list(list));
+        let totals = alone.ledger.take();
+        let is_published = |name: &str| !self.loaded.plan.published_as(work.id.stage, name).is_empty();
+        let saved = made.and_then(|made| entry.save(work, &made, &totals.tally, is_published).map(|()| made));
+        work.ledger.append(totals, control)?;
+        saved
     }
+}
 
-    fn make(&mut self, step: &Step, tasks: Tasks) -> Result<Dataset> {
-        let area = self.engine.new_area()?;
-        let layout = records_layout(&step.work.stage.output)?;
-        let parts = self.engine.run(step, tasks, Destination::Files(&layout, &area.home()))?;
-        Dataset::seal(area, parts, &step.work.control().stop)
+/// Adds to an error the stage and round in which it happened, unless that is plain.
+fn name_round(error: Error, stage: &Stage, number: u32, is_only: bool) -> Error {
+    match number {
+        1 if is_only && stage.mapper.is_none() && error.kind() == ErrorKind::Input => {
+            error.note(format_args!("{} has no mapper, so its input must hold pairs", stage.plugin))
+        }
+        1 if is_only || error.to_string().contains(&stage.title()) => error,
+        1 => error.note(format_args!("in {}", stage.title())),
+        _ => error.note(format_args!("in round {number} of {}", stage.title())),
     }
 }

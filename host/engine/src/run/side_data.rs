@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use super::counters;
 use super::walk::{Resolved, Walker};
 use crate::dataset::Lease;
 use crate::plan::Side;
@@ -16,9 +17,9 @@ pub struct SideData {
 }
 
 impl SideData {
-    pub fn gather(walker: &Walker, node: usize) -> Result<Self> {
+    pub fn gather(walker: &Walker, stage: usize) -> Result<Self> {
         let mut data = Self::default();
-        for (name, side) in &walker.loaded.plan.nodes[node].side {
+        for (name, side) in &walker.loaded.plan.stages[stage].side {
             let area = walker.engine.new_area()?;
             let (file, lease) =
                 area.keep(name, &walker.loaded.control.stop, |out| write(walker, name, side, out))?;
@@ -32,18 +33,16 @@ impl SideData {
 /// Writes a counter as decimal text, or a dataset as pairs.
 fn write(walker: &Walker, name: &str, side: &Side, out: &mut dyn Write) -> Result<()> {
     let name = excerpt(name);
-    let mut put =
-        |bytes: &[u8]| out.write_all(bytes).or_error(ErrorKind::System, || format!("cannot keep `{name}`"));
+    let mut put = |bytes: &[u8]| {
+        walker.loaded.control.quotas.emit(bytes.len() as u64)?;
+        out.write_all(bytes).or_error(ErrorKind::System, || format!("cannot keep `{name}`"))
+    };
     match side {
-        Side::Counter { node, name } => {
-            let count = walker.counter(*node, name);
-            if count.is_none() {
-                walker.warn_if_misspelt(*node, name);
-            }
-            put(count.unwrap_or(0).to_string().as_bytes())
+        Side::Counter { stage, name } => {
+            put(counters::value(walker.report.stages(), *stage..=*stage, name)?.to_string().as_bytes())
         }
-        Side::Dataset(data) => {
-            let Resolved::Dataset(dataset) = walker.resolve(data)? else {
+        Side::Dataset(edge) => {
+            let Resolved::Dataset(dataset) = walker.resolve(edge)? else {
                 fail!(Plugin, "the side data `{name}` must come from a stage, not from an input")
             };
             dataset.parts.iter().try_for_each(|part| part.each_batch(&walker.loaded.control.limits, &mut put))

@@ -1,16 +1,19 @@
 //! Goes through the stages and loops of a plan, and keeps each dataset until its last reader has run.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
 
-use super::Finished;
 use super::inputs::Inputs;
 use super::publish::{Publisher, Target};
+use super::{Finished, counters};
+use crate::LoadedPlan;
 use crate::dataset::Dataset;
-use crate::engine::{Engine, LoadedPlan, WorkDir};
-use crate::plan::{Data, Loop};
-use crate::report::{Report, StageReport};
+use crate::engine::Engine;
+use crate::plan::Edge;
+use crate::report::Report;
 use crate::task::BadRecord;
-use mrhost_base::error::{Result, excerpt, fail, is_misspelling};
+use crate::work_dir::WorkDir;
+use mrhost_base::error::{Result, fail};
 
 pub struct Walker<'w, 't> {
     pub loaded: &'w LoadedPlan,
@@ -20,14 +23,20 @@ pub struct Walker<'w, 't> {
     pub publisher: Publisher<'w, 't>,
     pub report: &'w mut Report,
     pub bad: Vec<BadRecord>,
-    /// What stages have made. A loop is here once it has had a round.
-    datasets: BTreeMap<Data, Dataset>,
+    /// Whether the error that ends the walk says in which stage it happened.
+    pub is_failure_named: bool,
+    /// What stages have made.
+    datasets: BTreeMap<Edge, Arc<Dataset>>,
+    /// What the last round of the running loop hands to the next.
+    carried: Option<Arc<Dataset>>,
+    /// Every dataset that something still holds.
+    living: Vec<Weak<Dataset>>,
 }
 
 /// What an edge of the plan stands for at one time.
-pub enum Resolved<'r> {
+pub enum Resolved {
     Input(usize),
-    Dataset(&'r Dataset),
+    Dataset(Arc<Dataset>),
 }
 
 impl<'w, 't> Walker<'w, 't> {
@@ -39,39 +48,37 @@ impl<'w, 't> Walker<'w, 't> {
         target: Target<'w, 't>,
         report: &'w mut Report,
     ) -> Self {
-        let publisher = Publisher::new(loaded, target);
         Self {
             loaded,
             engine,
             inputs,
             work_dir,
-            publisher,
+            publisher: Publisher::new(loaded, target),
             report,
             bad: Vec::new(),
+            is_failure_named: false,
             datasets: BTreeMap::new(),
+            carried: None,
+            living: Vec::new(),
         }
     }
 
     pub fn walk(mut self) -> Result<Finished> {
         let plan = &self.loaded.plan;
-        self.inputs.copy_streams(self.loaded, self.engine)?;
-        let mut node = 0;
-        while node < plan.nodes.len() {
-            match plan.loops.iter().position(|each| *each.nodes.start() == node) {
-                Some(number) => {
-                    self.run_loop(number)?;
-                    node = *plan.loops[number].nodes.end();
-                }
-                None => self.run_stage(node, 1, true)?,
-            }
-            self.free_after(node, None);
-            node += 1;
+        self.inputs.share_streams(self.loaded, self.engine)?;
+        let mut next = 0;
+        while next < plan.stages.len() {
+            next = match plan.loops.iter().position(|each| *each.stages.start() == next) {
+                Some(index) => self.run_loop(index)?,
+                None => self.run_stages(next, 1, true)?,
+            };
         }
-        for output in &plan.outputs {
-            if let Some(dataset) = self.datasets.get(&output.data) {
-                self.publisher.add(output, dataset);
+        for output in plan.outputs.iter().filter(|output| !output.of_every_round) {
+            if let Some(dataset) = self.datasets.get(&output.edge) {
+                self.publisher.add(output, dataset)?;
             }
         }
+        self.renew_quotas();
         Ok(Finished { staged: self.publisher.finish()?, bad: self.bad })
     }
 
@@ -79,105 +86,66 @@ impl<'w, 't> Walker<'w, 't> {
         matches!(self.publisher.target, Target::Nowhere)
     }
 
-    pub fn resolve(&self, data: &Data) -> Result<Resolved<'_>> {
-        match (self.datasets.get(data), data) {
-            (Some(dataset), _) => Ok(Resolved::Dataset(dataset)),
-            (None, Data::Input(input)) => Ok(Resolved::Input(*input)),
-            (None, Data::Loop(number)) => self.resolve(&self.loaded.plan.loops[*number].start),
-            (None, Data::Stage { node, .. }) => fail!(System, "the output of stage {} has gone", node + 1),
+    pub fn resolve(&self, edge: &Edge) -> Result<Resolved> {
+        match (edge, &self.carried) {
+            (Edge::Input(input), _) => Ok(Resolved::Input(*input)),
+            (Edge::Loop { .. }, Some(carried)) => Ok(Resolved::Dataset(carried.clone())),
+            (Edge::Loop { start, .. }, None) => self.resolve(start),
+            (Edge::Stage { stage, .. }, _) => match self.datasets.get(edge) {
+                Some(dataset) => Ok(Resolved::Dataset(dataset.clone())),
+                None => fail!(System, "the output of stage {} has gone", stage + 1),
+            },
         }
     }
 
-    fn run_loop(&mut self, number: usize) -> Result<()> {
-        let around = &self.loaded.plan.loops[number];
-        for round in 1..=around.most_rounds {
-            let is_known_last = round == around.most_rounds && around.until_zero.is_none();
-            for node in around.nodes.clone() {
-                self.run_stage(node, round, is_known_last)?;
-                self.free_after(node, Some(around));
+    /// Returns the index of the stage after the loop.
+    fn run_loop(&mut self, index: usize) -> Result<usize> {
+        let plan = &self.loaded.plan;
+        let around = &plan.loops[index];
+        let (first, last) = around.stages.clone().into_inner();
+        if let Some(work_dir) = self.work_dir {
+            work_dir.begin_loop(around);
+        }
+        for number in 1..=around.rounds {
+            let is_known_last = number == around.rounds && around.until_zero.is_none();
+            let mut next = first;
+            while next <= last {
+                next = self.run_stages(next, number, is_known_last)?;
             }
-            match self.datasets.get(&around.next).cloned() {
-                Some(next) => self.datasets.insert(Data::Loop(number), next),
-                None => self.datasets.remove(&Data::Loop(number)),
-            };
-            if self.is_rehearsal() || self.has_settled(around, round)? {
+            self.carried = self.datasets.get(&around.next).cloned();
+            if let Some(work_dir) = self.work_dir {
+                work_dir.end_round(around, number);
+            }
+            if self.is_rehearsal() || counters::has_settled(self.report.stages(), around, number)? {
                 break;
             }
         }
-        Ok(())
+        self.carried = None;
+        Ok(last + 1)
     }
 
-    /// Whether the loop's counter was zero in the round that has just run.
-    fn has_settled(&self, around: &Loop, round: u32) -> Result<bool> {
-        let Some(counter) = &around.until_zero else { return Ok(false) };
-        let count =
-            around.nodes.clone().filter_map(|node| self.counter(node, counter)).reduce(i64::saturating_add);
-        let plugin = &self.loaded.plan.nodes[*around.nodes.start()].stage.plugin;
-        let events = &self.loaded.control.events;
-        let name = excerpt(counter);
-        match count {
-            None if round == 1 && !around.must_settle => {
-                events.warn(&format!("{plugin} did not count `{name}`, so it ran once"));
-            }
-            None if round == 1 => around.nodes.clone().for_each(|node| self.warn_if_misspelt(node, counter)),
-            None | Some(0) => {}
-            Some(_) if round < around.most_rounds => return Ok(false),
-            Some(count) if around.must_settle => {
-                fail!(
-                    Plugin,
-                    "a loop of {plugin} has not settled: `{name}` is still {count} after {round} rounds, which is its bound"
-                )
-            }
-            Some(count) => {
-                events.warn(&format!("`{name}` is still {count} after {round} rounds; --repeat allows more"))
-            }
-        }
-        Ok(true)
-    }
-
-    /// A counter of the latest round of a stage.
-    pub fn counter(&self, node: usize, name: &str) -> Option<i64> {
-        self.latest_report(node)?.counter(name)
-    }
-
-    /// A counter that a stage never counted is zero, which may well be right, unless it counted one named much alike.
-    pub fn warn_if_misspelt(&self, node: usize, name: &str) {
-        let Some(report) = self.latest_report(node) else { return };
-        if let Some(other) = report.plugin_counters.keys().find(|other| is_misspelling(name, other)) {
-            let warning = format!(
-                "the pipeline asks for the counter `{}`, which is 0, while stage `{}` counted `{}`",
-                excerpt(name),
-                report.name,
-                excerpt(other)
-            );
-            self.loaded.control.events.warn(&warning);
-        }
-    }
-
-    fn latest_report(&self, node: usize) -> Option<&StageReport> {
-        self.report.stages().iter().rfind(|report| report.stage == node + 1)
-    }
-
-    /// Runs a round of a stage. If that `is_last`, its tasks may write the job's output themselves.
-    fn run_stage(&mut self, node: usize, round: u32, is_last: bool) -> Result<()> {
+    /// Runs round `number` of a stage, and of those that it feeds as it goes. If that `is_last`, its tasks may write
+    /// the job's output themselves. Returns the index of the next stage to run.
+    fn run_stages(&mut self, first: usize, number: u32, is_last: bool) -> Result<usize> {
         let plan = &self.loaded.plan;
-        self.datasets.retain(|data, _| !matches!(data, Data::Stage { node: maker, .. } if *maker == node));
-        let writes_output = is_last && self.publisher.can_be_written_by(node, self.engine.is_local());
-        let Some(made) = self.run_round(node, round, writes_output)? else { return Ok(()) };
-        let names_read = plan.names_read(node);
-        if plan.publishes_names(node) {
-            self.publisher.add_named(&made, &names_read);
+        self.renew_quotas();
+        let (stage, made) = self.run_round(first, number, is_last, None)?;
+        self.datasets.retain(|edge, _| plan.maker(edge) != Some(stage));
+        for (output, dataset) in made.map(|made| made.by_output(plan.names_read(stage))).unwrap_or_default() {
+            let dataset = Arc::new(dataset);
+            self.living.push(Arc::downgrade(&dataset));
+            self.publisher.add_round(stage, &output, &dataset)?;
+            self.datasets.insert(Edge::Stage { stage, output }, dataset);
         }
-        for output in names_read.into_iter().chain([String::new()]) {
-            let dataset = made.output(&output);
-            self.datasets.insert(Data::Stage { node, output }, dataset);
-        }
-        Ok(())
+        self.datasets.retain(|edge, _| plan.is_needed_after(edge, stage, number));
+        self.inputs.parsed.retain(|input, _| plan.is_needed_after(&Edge::Input(*input), stage, number));
+        Ok(stage + 1)
     }
 
-    fn free_after(&mut self, node: usize, repeating: Option<&Loop>) {
-        let plan = &self.loaded.plan;
-        self.datasets.retain(|data, _| plan.is_needed_after(data, node, repeating));
-        self.inputs.free(|input| plan.is_needed_after(&Data::Input(input), node, repeating));
+    /// What the job still holds counts against `--max-emit`, with all that it emits from now on.
+    fn renew_quotas(&mut self) {
+        self.living.retain(|dataset| dataset.strong_count() > 0);
+        let held: u64 = self.living.iter().filter_map(Weak::upgrade).map(|dataset| dataset.size()).sum();
+        self.loaded.control.quotas.begin_stage(held + self.work_dir.map_or(0, WorkDir::size));
     }
 }

@@ -6,6 +6,7 @@ use mrhost_wire::batch::{each_pair, put_pair, take_pair};
 use mrhost_wire::{Buffer, Malformed};
 
 use super::combine::Combining;
+use super::instances::{MOST_MARKS, Marker};
 use super::{Sample, Tally, Work};
 use mrhost_base::error::{Error, Result};
 use mrhost_base::memory::{COPIES, Claim, LARGE_RECORD, Reservation};
@@ -14,7 +15,7 @@ use mrhost_guests::guest::{Blame, Call, Fault, Guest, Io, Role, RoleKind};
 use mrhost_shuffle::{Run, Sorter, Table};
 
 /// The large allocations of a collector, which outlive it.
-pub struct Tools {
+pub struct MapBuffers {
     sorter: Sorter,
     table: Table,
     /// The table, the combiner's totals and the task's fixed costs.
@@ -23,7 +24,7 @@ pub struct Tools {
     claim: Claim,
 }
 
-impl Tools {
+impl MapBuffers {
     pub fn new(work: &Work) -> Self {
         let share = if work.stage.combiner.is_some() { 3 } else { 1 };
         Self {
@@ -46,6 +47,7 @@ pub struct Collector<'t, 'w> {
     seed: u64,
     /// Draws the numbers of the sample.
     random: fastrand::Rng,
+    marker: Marker,
     partitioner: Option<Guest<'w>>,
     combining: Option<Combining<'t, 'w>>,
     shuffle: Shuffle<'t, 'w>,
@@ -90,15 +92,20 @@ impl Shuffle<'_, '_> {
 }
 
 impl<'t, 'w> Collector<'t, 'w> {
-    pub fn new(work: &'w Work<'w>, tools: &'t mut Tools, seed: u64) -> Result<Self> {
-        let Tools { sorter, table, reserved, claim } = tools;
+    pub fn new(work: &'w Work<'w>, buffers: &'t mut MapBuffers, seed: u64) -> Result<Self> {
+        let MapBuffers { sorter, table, reserved, claim } = buffers;
         sorter.discard();
         reserved.resize(work.budget.fixed + table.resident())?;
         Ok(Self {
             work,
-            tally: Tally { sample: Sample::new(work.sample_size), ..Tally::default() },
+            tally: Tally {
+                sample: Sample::new(work.sample_size),
+                marks: Sample::new(MOST_MARKS),
+                ..Tally::default()
+            },
             seed,
             random: fastrand::Rng::with_seed(seed),
+            marker: Marker::new(seed),
             partitioner: work
                 .stage
                 .partitioner
@@ -119,6 +126,7 @@ impl<'t, 'w> Collector<'t, 'w> {
 
     pub fn begin_split(&mut self, seed: u64) {
         self.random.seed(seed);
+        self.marker = Marker::new(seed);
     }
 
     /// Makes room for the copies of a batch of so many bytes. If that is large, it may wait for other tasks.
@@ -147,6 +155,9 @@ impl<'t, 'w> Collector<'t, 'w> {
             return self.keep("", emitted);
         } else if self.work.sample_size > 0 {
             self.draw_sample(emitted)?;
+        }
+        if self.work.stage.reducer.is_some() {
+            self.marker.mark(emitted, &self.work.stage.shuffled, &mut self.tally.marks)?;
         }
         let batch = if self.partitioner.is_some() {
             self.partition(emitted).map(|()| &self.prefixed[..])?
@@ -240,6 +251,7 @@ impl<'t, 'w> Collector<'t, 'w> {
             self.tally.note(RoleKind::Partitioner, guest.into_notes(), self.work.control())?;
         }
         self.tally.sample.trim();
+        self.tally.marks.trim();
         self.take_runs()
     }
 

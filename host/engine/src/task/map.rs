@@ -1,15 +1,15 @@
-//! A map task: some pieces, each through a new mapper, into sorted runs.
+//! A map task: some splits, each through a new mapper, into sorted runs.
 //!
 //! An attempt in which a mapper meets a bad record is thrown away, and the task runs again without that record.
 //! So the result is that of an input which never had it, whatever state the mapper keeps.
 
 use mrhost_wire::Buffer;
 
-use super::collect::{Collector, Tools};
+use super::collect::{Collector, MapBuffers};
 use super::feed::{Attempt, Feed, Place};
 use super::piece::Piece;
 use super::records::{Findings, Records};
-use super::{Tally, Work};
+use super::{MapTask, Tally, Work, random};
 use mrhost_base::error::{Error, Result, excerpt};
 use mrhost_formats::input::{Batch, Split};
 use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Role, RoleKind};
@@ -30,7 +30,7 @@ pub struct Mapped {
 /// The memory that one thread uses for task after task.
 #[derive(Default)]
 pub struct MapWorker {
-    tools: Option<Tools>,
+    buffers: Option<MapBuffers>,
     batch: Batch,
     bytes: Buffer,
 }
@@ -52,29 +52,33 @@ enum Recovery {
 }
 
 impl MapWorker {
-    pub fn run(&mut self, work: &Work, pieces: &[Piece]) -> Result<Mapped> {
-        let outcome = self.attempts(work, pieces);
-        if self.tools.as_ref().is_some_and(Tools::has_met_large) {
+    pub fn run(&mut self, work: &Work, task: &MapTask) -> Result<Mapped> {
+        let outcome = self.attempts(work, task);
+        if self.buffers.as_ref().is_some_and(MapBuffers::has_met_large) {
             *self = Self::default();
         }
         // A file that changed explains whatever else went wrong.
-        pieces.iter().try_for_each(|piece| piece.split.file.source.verify())?;
+        task.splits.iter().try_for_each(|piece| piece.split.file.source.verify())?;
         outcome.map_err(|error| work.stage.blame_malformed(error))
     }
 
-    fn attempts(&mut self, work: &Work, pieces: &[Piece]) -> Result<Mapped> {
-        let mut findings: Vec<Findings> = pieces.iter().map(|_| Findings::default()).collect();
+    fn attempts(&mut self, work: &Work, task: &MapTask) -> Result<Mapped> {
+        let splits = &task.splits;
+        let seeds = splits.iter().map(|piece| random::mapper_seed(work.stage, task, &piece.split));
+        let seeds: Vec<u64> = seeds.collect::<Result<_>>()?;
+        let mut findings: Vec<Findings> = splits.iter().map(|_| Findings::default()).collect();
         let mut work = work.clone();
         let mut number = 0;
         let mut mapped = loop {
-            match self.attempt(&work, number, pieces, &mut findings)? {
+            match self.attempt(&work, number, splits, &seeds, &mut findings)? {
                 Ending::Finished(mapped) => break *mapped,
                 Ending::Spoiled => number += 1,
                 Ending::TimedOut => work = work.slowed(),
             }
         };
         mapped.tally.note_spills(&mapped.runs);
-        for (piece, findings) in pieces.iter().zip(findings) {
+        mapped.tally.seed = seeds.into_iter().fold(0, u64::wrapping_add);
+        for (piece, findings) in splits.iter().zip(findings) {
             findings.report(&piece.split.file, &mut mapped.tally)?;
         }
         Ok(mapped)
@@ -84,14 +88,15 @@ impl MapWorker {
         &mut self,
         work: &Work,
         number: usize,
-        pieces: &[Piece],
+        splits: &[Piece],
+        seeds: &[u64],
         findings: &mut [Findings],
     ) -> Result<Ending> {
         let control = work.control();
-        let tools = self.tools.get_or_insert_with(|| Tools::new(work));
+        let buffers = self.buffers.get_or_insert_with(|| MapBuffers::new(work));
         let mut attempt = Attempt {
             work,
-            collector: Collector::new(work, tools, pieces.first().map_or(0, |piece| seed(&piece.split)))?,
+            collector: Collector::new(work, buffers, seeds[0])?,
             folds: number == 0 && work.may_fold(),
             searches: number >= EXACT_ATTEMPTS,
             is_spoiled: false,
@@ -100,12 +105,12 @@ impl MapWorker {
         let mut map_all = || {
             let mut spare = None;
             let mut runs = Vec::new();
-            for (piece, findings) in pieces.iter().zip(&mut *findings) {
-                attempt.collector.begin_split(seed(&piece.split));
+            for ((piece, seed), findings) in splits.iter().zip(seeds).zip(&mut *findings) {
+                attempt.collector.begin_split(random::position_seed(&piece.split));
                 let records = Records::new(piece, control, &mut self.batch, findings)?;
                 let mut feed = Feed::new(&mut attempt, records, &mut self.bytes);
                 match &work.stage.mapper {
-                    Some(mapper) => map_piece(mapper, piece, &mut feed, &mut spare)?,
+                    Some(mapper) => map_piece(mapper, piece, *seed, &mut feed, &mut spare)?,
                     None => feed.pass_on()?,
                 }
                 drop(feed);
@@ -137,25 +142,17 @@ impl MapWorker {
     }
 }
 
-/// Stands for a split in all that is drawn at random.
-fn seed(split: &Split) -> u64 {
-    let hash = blake3::Hasher::new()
-        .update(split.file.source.name.as_bytes())
-        .update(&split.start().to_le_bytes())
-        .finalize();
-    hash.as_bytes()[..8].iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte))
-}
-
-/// `spare` is the instance that mapped the piece before, if its mapper is reusable. A task's pieces are of one input.
+/// `spare` is the instance that mapped the piece before, if its mapper is reusable. A task's splits are of one input.
 fn map_piece<'w>(
     mapper: &'w Role,
     piece: &Piece,
+    seed: u64,
     feed: &mut Feed,
     spare: &mut Option<Guest<'w>>,
 ) -> Result<()> {
     let work = feed.attempt.work;
     let input = &mapper.description.inputs[piece.mapper];
-    let mut assignment = Assignment::new(RoleKind::Mapper, seed(&piece.split))
+    let mut assignment = Assignment::new(RoleKind::Mapper, seed)
         .with("input", &input.name)
         .with("read", piece.mapper)
         .with("file", &piece.split.file.source.name)

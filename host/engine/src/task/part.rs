@@ -57,7 +57,6 @@ impl<'d> Destination<'d, '_> {
                     layout,
                     home,
                     main: PartId { output: String::new(), phase, task },
-                    has_old_names: work.old_part_names,
                     is_lazy: work.lazy_output,
                 };
                 files.write(produce)
@@ -78,7 +77,6 @@ pub struct TaskFiles<'t> {
     pub home: &'t Home,
     /// The part that takes what has no name.
     pub main: PartId,
-    pub has_old_names: bool,
     /// Whether a part with no records is left out.
     pub is_lazy: bool,
 }
@@ -140,8 +138,7 @@ impl TaskFiles<'_> {
 
     fn write_part(&self, output: &str, content: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Part> {
         let id = PartId { output: output.into(), ..self.main.clone() };
-        let name = id.file_name(self.layout, self.has_old_names);
-        let file = self.home.write_as(self.layout, &name, |writer| {
+        let file = self.home.write_part(self.layout, &id, |writer| {
             writer.reserve_from(self.store.pool());
             content(writer)
         })?;

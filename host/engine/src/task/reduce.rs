@@ -5,25 +5,43 @@ use std::time::Instant;
 
 use mrhost_wire::Buffer;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::groups::Groups;
+use super::instances::{INSTANCE_SIZE, instance_starts};
 use super::part::Emitted;
 use super::resumable::Resumable;
-use super::{Destination, Tally, Work, Written};
+use super::{Destination, Tally, Work, Written, random};
 use crate::dataset::Phase;
 use mrhost_base::error::{Error, Result};
 use mrhost_base::parallel::{self, Chunks};
 use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Io, Role, RoleKind};
 use mrhost_shuffle::{KeyRange, Merge, Outline, Run};
 
-/// Smaller ranges would not repay a new instance and the hand-over between threads.
+/// Smaller ranges would not repay the hand-over between threads.
 const LEAST_RANGE: u64 = 1 << 20;
+
+/// What the reducers need to know of all map tasks.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shuffled {
+    seed: u64,
+    instance_starts: Vec<Vec<u8>>,
+}
+
+impl Shuffled {
+    /// From the ledger of a round whose map tasks have all finished.
+    pub fn of(work: &Work) -> Self {
+        let tally = &work.ledger.0.lock().tally;
+        Self { seed: tally.seed, instance_starts: instance_starts(work, &tally.marks) }
+    }
+}
 
 /// What the reduce tasks of a stage share.
 pub struct Reducing<'r, 'w> {
     work: &'r Work<'r>,
     /// For the second attempt at a partition whose reducer has timed out.
     slow_work: Work<'r>,
+    shuffled: &'r Shuffled,
     runs: &'r [Run],
     outline: Outline<'r>,
     destination: Destination<'r, 'w>,
@@ -34,6 +52,8 @@ struct Task<'t, 'r, 'w> {
     shared: &'t Reducing<'r, 'w>,
     work: &'t Work<'r>,
     partition: u32,
+    /// The rising keys, inside its range, at which a new instance of the reducer takes over.
+    starts: &'t [Vec<u8>],
     tally: Mutex<Tally>,
     /// Those that no thread is using. Each reads on from its last range, where an index would set it further back.
     merges: Mutex<Vec<Merge<'r>>>,
@@ -41,8 +61,13 @@ struct Task<'t, 'r, 'w> {
 
 impl<'r, 'w> Reducing<'r, 'w> {
     /// `runs` are few enough for one merge.
-    pub fn new(work: &'r Work<'r>, runs: &'r [Run], destination: Destination<'r, 'w>) -> Self {
-        Self { work, slow_work: work.slowed(), runs, outline: Outline::new(runs), destination }
+    pub fn new(
+        work: &'r Work<'r>,
+        shuffled: &'r Shuffled,
+        runs: &'r [Run],
+        destination: Destination<'r, 'w>,
+    ) -> Self {
+        Self { work, slow_work: work.slowed(), shuffled, runs, outline: Outline::new(runs), destination }
     }
 
     /// Reduces `partition`, whose keys are `range`. `merge` serves partition after partition, and saves finding
@@ -54,12 +79,21 @@ impl<'r, 'w> Reducing<'r, 'w> {
         threads: usize,
         merge: &mut Merge<'r>,
     ) -> Result<Written> {
+        let prefix = &partition.to_be_bytes()[4 - self.work.stage.prefix()..];
+        let starts = self.shuffled.instance_starts.iter().map(|key| [prefix, key].concat());
+        let starts = &starts.filter(|key| is_inside(key, range)).collect::<Vec<_>>();
         let mut tally = Tally::default();
         let parts = self.destination.write(self.work, Phase::Reduce, partition as usize, |sink| {
             let mut sink = Resumable::new(sink);
             let attempt = |work, merge: &mut Merge<'r>, sink: &mut Resumable| {
-                let task =
-                    Task { shared: self, work, partition, tally: Mutex::default(), merges: Mutex::default() };
+                let task = Task {
+                    shared: self,
+                    work,
+                    partition,
+                    starts,
+                    tally: Mutex::default(),
+                    merges: Mutex::default(),
+                };
                 let outcome = task.reduce(range, threads, merge, &mut |name, chunk| sink.write(name, chunk));
                 (outcome, task.tally.into_inner())
             };
@@ -79,20 +113,33 @@ impl<'r, 'w> Reducing<'r, 'w> {
     fn range_size(&self) -> u64 {
         (16 * self.outline.overhead).max(LEAST_RANGE).min(self.work.budget.task as u64 / 3)
     }
+}
 
+/// Whether `key` is in `range`, and not its first.
+fn is_inside(key: &[u8], range: &KeyRange) -> bool {
+    *key > *range.start && range.end.as_deref().is_none_or(|end| key < end)
+}
+
+impl<'r> Task<'_, 'r, '_> {
+    /// Cuts `range` into a share for each turn of a thread.
     fn cut(&self, range: &KeyRange, threads: usize) -> Vec<KeyRange> {
         if threads == 1 {
             return vec![range.clone()];
         }
-        let (stage, mut scratch) = (self.work.stage, Buffer::new());
-        self.outline.cut(range, self.range_size(), |key| {
-            let group = stage.shuffled.group(&key[stage.prefix()..], &mut scratch).ok()?;
-            Some(&key[..stage.prefix() + group.len()])
+        let Reducing { outline, work, .. } = self.shared;
+        let size = self.shared.range_size();
+        if !self.starts.is_empty() {
+            let start_before =
+                |key: &[u8]| self.starts[..self.starts.partition_point(|start| **start <= *key)].last();
+            return outline.cut(range, size, |key| start_before(key).map(Vec::as_slice));
+        }
+        let mut scratch = Buffer::new();
+        outline.cut(range, size, |key| {
+            let group = work.stage.shuffled.group(&key[work.stage.prefix()..], &mut scratch).ok()?;
+            Some(&key[..work.stage.prefix() + group.len()])
         })
     }
-}
 
-impl<'r> Task<'_, 'r, '_> {
     fn with_merge(&self, work: impl FnOnce(&mut Merge<'r>) -> Result<()>) -> Result<()> {
         let mut merge = self.merges.lock().pop().unwrap_or_else(|| Merge::new(self.shared.runs));
         work(&mut merge)?;
@@ -107,22 +154,32 @@ impl<'r> Task<'_, 'r, '_> {
         merge: &mut Merge<'r>,
         sink: &mut Chunks,
     ) -> Result<()> {
-        let ranges = self.shared.cut(range, threads);
+        let ranges = self.cut(range, threads);
         let budget = self.work.budget;
         // A thread that is ahead must be able to hold what a range turns into.
-        let room =
-            if ranges.len() == 1 { 0 } else { (4 * self.shared.range_size() as usize).min(budget.task / 2) };
+        let range_size = self.shared.range_size().max(if self.starts.is_empty() { 0 } else { INSTANCE_SIZE });
+        let room = if ranges.len() == 1 { 0 } else { (4 * range_size as usize).min(budget.task / 2) };
         let each = budget.reducing_memory(self.shared.runs) + room;
         let _reserved = self.work.store.pool().reserve(threads.min(ranges.len()) * each)?;
         match &self.work.stage.reducer {
-            _ if ranges.len() == 1 => self.reduce_range(range, merge, sink),
-            Some(reducer) if !reducer.description.stateless => {
+            _ if ranges.len() == 1 => self.reduce_share(range, merge, sink),
+            Some(reducer) if self.starts.is_empty() => {
                 self.reduce_behind_merges(reducer, range, &ranges, (threads - 1, room), sink)
             }
             _ => parallel::in_order((threads, room), ranges.len(), sink, |index, sink| {
-                self.with_merge(|merge| self.reduce_range(&ranges[index], merge, sink))
+                self.with_merge(|merge| self.reduce_share(&ranges[index], merge, sink))
             }),
         }
+    }
+
+    /// Reduces `share`, with a new instance wherever one starts in it.
+    fn reduce_share(&self, share: &KeyRange, merge: &mut Merge<'r>, sink: &mut Chunks) -> Result<()> {
+        let mut start = share.start.clone();
+        for next in self.starts.iter().filter(|key| is_inside(key, share)) {
+            self.reduce_range(&KeyRange { start, end: Some(next.clone()) }, merge, sink)?;
+            start = next.clone();
+        }
+        self.reduce_range(&KeyRange { start, end: share.end.clone() }, merge, sink)
     }
 
     fn reduce_range(&self, range: &KeyRange, merge: &mut Merge<'r>, sink: &mut Chunks) -> Result<()> {
@@ -178,10 +235,11 @@ impl<'r> Task<'_, 'r, '_> {
         })
     }
 
-    fn start<'g>(&self, reducer: &'g Role) -> Result<Guest<'g>> {
-        let setting =
-            Assignment::new(RoleKind::Reducer, self.partition.into()).with("partition", self.partition);
-        Guest::start(reducer, &self.work.surroundings, setting)
+    fn start<'g>(&self, reducer: &'g Role, range: &KeyRange) -> Result<Guest<'g>> {
+        let instance = self.starts.partition_point(|start| *start <= range.start);
+        let seed = random::mix(&[self.shared.shuffled.seed, self.partition.into(), instance as u64]);
+        let assignment = Assignment::new(RoleKind::Reducer, seed).with("partition", self.partition);
+        Guest::start(reducer, &self.work.surroundings, assignment)
     }
 
     /// Runs a new instance over `source`, the groups of `range`.
@@ -193,11 +251,11 @@ impl<'r> Task<'_, 'r, '_> {
         sink: &mut Chunks,
     ) -> Result<()> {
         let work = self.work;
-        let mut guest = self.start(reducer)?;
+        let mut guest = self.start(reducer, range)?;
         let mut emitted = Emitted::new(work.control(), self.shared.destination.layout(), sink);
-        let mut io = ReducerIo { work, source, emitted: Some(&mut emitted), place: Place::Before };
+        let mut io = ReducerIo { work, source, emitted: Some(&mut emitted), progress: Progress::Before };
         let outcome = guest.call(Call::Run, &mut io);
-        let place = io.place;
+        let progress = io.progress;
         let mut tally = Tally::default();
         tally.note(RoleKind::Reducer, guest.into_notes(), work.control())?;
         let Err(Fault { error, blame }) = outcome else {
@@ -209,17 +267,17 @@ impl<'r> Task<'_, 'r, '_> {
             tally.flush_log(work.control());
         }
         let partition = self.partition;
-        Err(match place {
+        Err(match progress {
             _ if blame == Blame::Elsewhere => error,
-            Place::Before => error.note(format_args!("before the first key of partition {partition}")),
-            Place::After => error.note(format_args!("after the last key of partition {partition}")),
-            Place::From(_)
+            Progress::Before => error.note(format_args!("before the first key of partition {partition}")),
+            Progress::After => error.note(format_args!("after the last key of partition {partition}")),
+            Progress::From(_)
                 if let Some(key) =
                     (blame == Blame::Trap).then(|| self.find_key(reducer, range)).flatten() =>
             {
                 error.note(format_args!("key: {key}"))
             }
-            Place::From(key) => error.note(format_args!("at or soon after the key: {key}")),
+            Progress::From(key) => error.note(format_args!("at or soon after the key: {key}")),
         })
     }
 
@@ -230,9 +288,9 @@ impl<'r> Task<'_, 'r, '_> {
         merge.enter(range).ok()?;
         let mut groups = Groups::new(work, &mut merge);
         groups.singly = true;
-        let mut io = ReducerIo { work, source: &mut groups, emitted: None, place: Place::Before };
-        let fault = self.start(reducer).ok()?.call(Call::Run, &mut io).err()?;
-        (fault.blame == Blame::Trap && matches!(io.place, Place::From(_))).then(|| groups.last_key())
+        let mut io = ReducerIo { work, source: &mut groups, emitted: None, progress: Progress::Before };
+        let fault = self.start(reducer, range).ok()?.call(Call::Run, &mut io).err()?;
+        (fault.blame == Blame::Trap && matches!(io.progress, Progress::From(_))).then(|| groups.last_key())
     }
 }
 
@@ -269,7 +327,7 @@ impl Source for Received {
 }
 
 /// How far a reducer has read.
-enum Place {
+enum Progress {
     Before,
     From(String),
     After,
@@ -279,13 +337,13 @@ struct ReducerIo<'i, 'e, 's> {
     work: &'i Work<'i>,
     source: &'i mut dyn Source,
     emitted: Option<&'i mut Emitted<'e, 's>>,
-    place: Place,
+    progress: Progress,
 }
 
 impl Io for ReducerIo<'_, '_, '_> {
     fn read(&mut self) -> Result<&[u8], Fault> {
         let (key, batch) = self.source.next().map_err(|error| self.work.stage.blame_malformed(error))?;
-        self.place = if batch.is_empty() { Place::After } else { Place::From(key) };
+        self.progress = if batch.is_empty() { Progress::After } else { Progress::From(key) };
         Ok(batch)
     }
 

@@ -83,10 +83,16 @@ impl Sample {
         self.keys.len()
     }
 
-    /// Each distinct key, in order, with its share of the sample.
-    pub fn shares(&self) -> Vec<(&[u8], f64)> {
+    /// In order.
+    pub fn keys(&self) -> Vec<&[u8]> {
         let mut keys: Vec<&[u8]> = self.keys.iter().map(|(_, key)| &key[..]).collect();
         keys.sort_unstable();
+        keys
+    }
+
+    /// Each distinct key, in order, with its share of the sample.
+    pub fn shares(&self) -> Vec<(&[u8], f64)> {
+        let keys = self.keys();
         keys.chunk_by(|one, next| one == next)
             .map(|equal| (equal[0], equal.len() as f64 / keys.len() as f64))
             .collect()

@@ -70,6 +70,11 @@ pub struct Tally {
     pub log: Vec<String>,
     pub bad: Vec<BadRecord>,
     pub sample: Sample,
+    /// Keys at even distances in the mappers' output, and the sum of the mappers' seeds.
+    pub marks: Sample,
+    pub seed: u64,
+    /// Whether a mapper has folded pairs itself.
+    pub has_folded: bool,
     /// The seconds spent in each role, in the order of [`RoleKind`].
     pub role_seconds: [f64; 4],
     /// The seconds of all its threads together, where it had several.
@@ -80,7 +85,6 @@ pub struct Tally {
     pub consumed: u64,
     pub emitted: u64,
     /// Whether a mapper asked for the number of its file, so that its output may depend on it.
-    #[serde(default)]
     pub asked_file_number: bool,
 }
 
@@ -90,6 +94,7 @@ impl Tally {
         self.role_seconds[plays as usize] += notes.time.as_secs_f64();
         self.emitted += notes.emitted;
         self.asked_file_number |= notes.asked_file_number;
+        self.has_folded |= notes.has_folded;
         self.log.extend(String::from_utf8_lossy(&notes.log).lines().map(String::from));
         // A task can have many instances. The job's log has no room for more than this.
         self.cut_log(control.limits.max_log);
@@ -144,7 +149,10 @@ impl Tally {
         self.counters.add(&other.counters);
         self.bad.append(&mut other.bad);
         self.sample.merge(other.sample);
+        self.marks.merge(other.marks);
+        self.seed = self.seed.wrapping_add(other.seed);
         self.role_seconds.iter_mut().zip(other.role_seconds).for_each(|(total, more)| *total += more);
+        self.has_folded |= other.has_folded;
         self.spills += other.spills;
         self.spilled_bytes += other.spilled_bytes;
         self.consumed += other.consumed;

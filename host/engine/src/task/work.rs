@@ -1,17 +1,35 @@
 //! What the tasks of one round of a stage share.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Budget;
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, Ledger};
 use crate::plan::Stage;
 use mrhost_base::control::Control;
 use mrhost_base::error::{Result, error};
 use mrhost_guests::guest::{Assignment, Fault, Guest, Role, RoleKind, Surroundings};
 use mrhost_shuffle::Store;
+use mrhost_storage::Source;
+
+/// What sets one round of one stage apart, beyond what the plan says.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RoundId {
+    pub stage: usize,
+    /// Counted from 1.
+    pub number: u32,
+    pub seed: u64,
+    /// The side files that earlier stages made.
+    pub side_files: BTreeMap<String, Source>,
+}
 
 #[derive(Clone)]
 pub struct Work<'s> {
+    pub id: Arc<RoundId>,
     pub stage: &'s Stage,
+    /// Where each task is entered when it has finished.
+    pub ledger: Arc<Ledger>,
     pub surroundings: Arc<Surroundings>,
     pub store: Arc<Store>,
     pub budget: Budget,
@@ -22,7 +40,6 @@ pub struct Work<'s> {
     /// Why no other named output can be written, if none can.
     pub refuses_names: Option<String>,
     /// As in the job's settings.
-    pub old_part_names: bool,
     pub lazy_output: bool,
 }
 
@@ -56,7 +73,7 @@ impl Work<'_> {
     pub fn may_fold(&self) -> bool {
         let (Some(mapper), Some(combiner)) = (&self.stage.mapper, &self.stage.combiner) else { return false };
         let is_own = combiner.kind == RoleKind::Combiner && combiner.digest == mapper.digest;
-        is_own && self.stage.partitioner.is_none() && self.sample_size == 0 && !self.is_slow()
+        is_own && self.stage.partitioner.is_none() && !self.stage.cuts_by_sample() && !self.is_slow()
     }
 
     /// Checks the name of an output that the stage's last role emits to.
@@ -76,9 +93,11 @@ impl Work<'_> {
         if batch.len() <= most {
             return Ok(());
         }
-        mrhost_wire::batch::each_pair(batch, |key, value| match key.len() + value.len() > most {
-            true => Err(Fault::broke(mrhost_base::limits::oversized(most))),
-            false => Ok(()),
+        mrhost_wire::batch::each_pair(batch, |key, value| {
+            if key.len() + value.len() > most {
+                return Err(Fault::broke(mrhost_base::limits::oversized(most)));
+            }
+            Ok(())
         })
     }
 }

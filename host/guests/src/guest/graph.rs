@@ -66,7 +66,8 @@ pub struct Loop {
     pub last: String,
     pub start: Edge,
     pub next: Edge,
-    pub until_zero: String,
+    /// With none, all rounds run.
+    pub until_zero: Option<String>,
     pub most_rounds: u32,
 }
 
@@ -75,6 +76,22 @@ pub struct Output {
     #[serde(default)]
     pub name: String,
     pub dataset: Edge,
+}
+
+impl Graph {
+    /// Each name once, in the order of first use.
+    pub fn input_names(&self) -> Vec<&str> {
+        let reads = self.stages.iter().flat_map(|stage| &stage.reads);
+        let mut names = Vec::new();
+        for edge in reads.chain(self.loops.iter().map(|each| &each.start)) {
+            if let Edge::Input { input } = edge
+                && !names.contains(&input.as_str())
+            {
+                names.push(input.as_str());
+            }
+        }
+        names
+    }
 }
 
 impl Node {
@@ -103,8 +120,6 @@ pub fn parse(json: &str) -> Result<Graph> {
             fail!(Plugin, "`{name}` cannot name a stage: use 1 to 100 bytes, with no control characters");
         } else if graph.stages[..index].iter().any(|earlier| earlier.name == stage.name) {
             fail!(Plugin, "two stages are called `{name}`");
-        } else if !stage.mapper {
-            fail!(Plugin, "stage `{name}` has no mapper");
         } else if !(1..=MOST_EDGES).contains(&stage.reads.len()) || stage.files.len() > MOST_EDGES {
             fail!(
                 Plugin,

@@ -108,6 +108,7 @@ pub struct Notes {
     pub emitted: u64,
     pub time: Duration,
     pub asked_file_number: bool,
+    pub has_folded: bool,
 }
 
 impl Notes {
@@ -258,6 +259,7 @@ impl Session {
         }
         self.charge(pairs.saturating_mul(FOLDED_PAIR).max(LEAST_CHARGE), false)?;
         self.watchdog.note_progress();
+        self.notes.has_folded = true;
         io.folded(pairs)
     }
 

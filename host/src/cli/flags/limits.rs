@@ -21,7 +21,7 @@ pub struct LimitFlags {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     max_time: Option<Duration>,
 
-    /// Bytes that the plugins of a stage may print, shuffle and write [default: 4G and 100 times the input]
+    /// Bytes that a stage may print, shuffle and write, with all that the job still holds [default: 4G and 100 times the input]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     max_emit: Option<u64>,
 

@@ -44,11 +44,11 @@ pub struct StageFlags {
     #[arg(long, num_args = 0, default_missing_value = "true", action = Append)]
     no_combiner: Vec<bool>,
 
-    /// Run the stage up to N times, each on the output of the last [default: 1; 100 with --until-zero]
+    /// Run the plugin N times, each on the output of the last [default: 1; at most 100 with --until-zero]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Vec<u32>,
 
-    /// Stop repeating after a round in which this counter is zero
+    /// Stop repeating after a round in which this counter is zero, and fail if there is none
     #[arg(long, value_name = "COUNTER")]
     until_zero: Vec<String>,
 }

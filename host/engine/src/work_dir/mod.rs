@@ -4,23 +4,25 @@
 //! and old sub-folders are removed, so the whole never holds more than a few jobs' worth. `docs/formats.md` gives
 //! the layout of an entry.
 
-mod first_release;
 mod frames;
 mod keys;
+mod loops;
 mod map_entry;
 mod stage_entry;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use frames::FrameReader;
 pub use map_entry::MapEntry;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-pub use stage_entry::StageEntry;
+use stage_entry::StageEntry;
 
-use crate::task::{Piece, Work};
+use crate::task::{MapTask, Piece, RoundId, Work};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 
 /// Names the version of the layout, and is the file that a job locks.
@@ -30,6 +32,9 @@ const KEPT_JOBS: usize = 2;
 
 pub struct WorkDir {
     folders: Folders,
+    history: Mutex<loops::History>,
+    /// The bytes that this job has kept: by stage, of its first round and of its latest.
+    sizes: Mutex<BTreeMap<(usize, bool), u64>>,
     _lock: File,
 }
 
@@ -55,18 +60,51 @@ impl WorkDir {
         if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
             fail!(Call, "another job is using the work folder {name}");
         }
-        Ok(Self { folders: Folders::add_job(&path).or_error(ErrorKind::System, failed)?, _lock: lock })
+        let folders = Folders::add_job(&path).or_error(ErrorKind::System, failed)?;
+        Ok(Self { folders, history: Mutex::default(), sizes: Mutex::default(), _lock: lock })
+    }
+
+    pub fn begin_round(&self, work: &Work) -> Result<()> {
+        if work.id.number == 1 {
+            self.history.lock().hasher.update(keys::of_stage(work, &[])?.as_bytes());
+        }
+        Ok(())
     }
 
     pub fn map_entry(&self, work: &Work, piece: &Piece) -> Result<MapEntry> {
-        Ok(MapEntry { folders: self.folders.clone(), keys: keys::of_map_task(work, piece)? })
+        let keys = keys::of_map_task(work, piece)?;
+        self.history.lock().hasher.update(keys.numbered.as_bytes());
+        Ok(MapEntry { folders: self.folders.clone(), keys })
     }
 
     /// The entry of the round that has these map tasks. Theirs are kept too, for a job in which only some change.
-    pub fn stage_entry(&self, work: &Work, map_entries: &[&MapEntry]) -> Result<StageEntry> {
-        map_entries.iter().for_each(|entry| drop(entry.open()));
-        let key = keys::of_stage(work, map_entries.iter().map(|entry| &entry.keys))?;
-        Ok(StageEntry { folders: self.folders.clone(), key, map_tasks: map_entries.len() as u64 })
+    pub fn stage_entry(&self, work: &Work, tasks: &[MapTask]) -> Result<StageEntry> {
+        let map_tasks = tasks.len() as u64;
+        if work.id.number > 1 {
+            return Ok(self.entry_of_later_round(work.id.stage, work.id.number, map_tasks));
+        }
+        let mut map_keys = Vec::new();
+        for entry in tasks.iter().filter_map(|task| task.entry.as_ref()) {
+            entry.open();
+            map_keys.push(entry.keys.numbered.as_str());
+        }
+        let key = keys::of_stage(work, &map_keys)?;
+        Ok(StageEntry {
+            folders: self.folders.clone(),
+            key,
+            summary_key: None,
+            is_required: false,
+            map_tasks,
+        })
+    }
+
+    pub fn note_size(&self, id: &RoundId, emitted: u64) {
+        self.sizes.lock().insert((id.stage, id.number == 1), emitted);
+    }
+
+    /// About how many bytes this job has kept, whether it made or reused them.
+    pub fn size(&self) -> u64 {
+        self.sizes.lock().values().sum()
     }
 }
 
@@ -96,7 +134,11 @@ impl Folders {
 
     /// Opens an entry, after moving it to this job's folder.
     fn open(&self, key: &str) -> Option<FrameReader> {
-        self.earlier.iter().any(|earlier| std::fs::rename(earlier.join(key), self.path(key)).is_ok());
+        for earlier in &self.earlier {
+            if std::fs::rename(earlier.join(key), self.path(key)).is_ok() {
+                break;
+            }
+        }
         FrameReader::open(&self.path(key))
     }
 }

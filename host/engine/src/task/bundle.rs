@@ -1,7 +1,9 @@
-//! Bundles pieces into map tasks.
+//! Bundles splits into map tasks.
 
-use super::work_dir::MapEntry;
-use crate::task::{MapWorker, Mapped, Piece, Work};
+use std::collections::BTreeMap;
+
+use super::{MapWorker, Mapped, Piece, Work};
+use crate::work_dir::MapEntry;
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
 
@@ -9,46 +11,60 @@ use mrhost_base::error::Result;
 /// equal keys. A task gets an eighth of the input, within these bounds.
 const LEAST_BUNDLE: u64 = 2 << 20;
 const MOST_BUNDLE: u64 = 32 << 20;
-const MOST_PIECES: usize = 2048;
+const MOST_SPLITS: usize = 2048;
 
 pub struct MapTask {
-    pub pieces: Vec<Piece>,
+    pub splits: Vec<Piece>,
+    /// For its remote files, a number that stands for the content, so that a seed need not cost a download.
+    pub versions: BTreeMap<String, u64>,
     /// Where its output is kept for later jobs, if anywhere.
     pub entry: Option<MapEntry>,
 }
 
-/// The map tasks of a round. Those of a stream are made as it comes.
+pub type TaskList<'t> = Box<dyn Iterator<Item = Result<MapTask>> + Send + 't>;
+pub type Help<'t> = Box<dyn Fn() -> bool + Send + Sync + 't>;
+
+/// The map tasks of a round. Those of a stream, or of a stage that is fed, are made as their data comes.
 pub struct Tasks<'t> {
-    pub list: Box<dyn Iterator<Item = Result<MapTask>> + Send + 't>,
-    /// Their bytes, unless one reads a stream.
+    pub list: TaskList<'t>,
+    /// Their bytes, if all are known.
     pub size: Option<u64>,
+    /// Their bytes, or else those that the stage's feeder reads.
+    pub expected_size: Option<u64>,
+    /// What a thread can do while another makes the next task. It tells whether there was anything.
+    pub help: Option<Help<'t>>,
 }
 
 impl Tasks<'_> {
     pub fn of_list(list: Vec<MapTask>) -> Self {
-        let weights = list.iter().flat_map(|task| &task.pieces).map(|piece| piece.split.weight());
-        Self { size: Some(weights.fold(0, u64::saturating_add)), list: Box::new(list.into_iter().map(Ok)) }
+        let weights = list.iter().flat_map(|task| &task.splits).map(|piece| piece.split.weight());
+        let size = Some(weights.fold(0, u64::saturating_add));
+        Self { list: Box::new(list.into_iter().map(Ok)), size, expected_size: size, help: None }
     }
 }
 
 impl MapTask {
+    pub fn new(splits: Vec<Piece>) -> Self {
+        Self { splits, versions: BTreeMap::new(), entry: None }
+    }
+
     pub fn name(&self) -> String {
-        let first = &self.pieces[0].split;
+        let first = &self.splits[0].split;
         let name = format!("{} from {}", first.file.source.name, first.start());
-        match self.pieces.len() - 1 {
+        match self.splits.len() - 1 {
             0 => name,
             more => format!("{name} and {more} more"),
         }
     }
 
     pub fn run(&self, work: &Work, worker: &mut MapWorker) -> Result<Mapped> {
-        let Some(entry) = &self.entry else { return worker.run(work, &self.pieces) };
+        let Some(entry) = &self.entry else { return worker.run(work, self) };
         if let Some(kept) = entry.load(work)? {
-            let size = self.pieces.iter().map(|piece| piece.split.weight()).sum();
+            let size = self.splits.iter().map(|piece| piece.split.weight()).sum();
             work.control().events.tell(Event::Progress(size));
             return Ok(kept);
         }
-        let mapped = worker.run(work, &self.pieces)?;
+        let mapped = worker.run(work, self)?;
         entry.save(work, &mapped)?;
         Ok(mapped)
     }
@@ -66,21 +82,21 @@ pub fn bundle_size(work: &Work, total: Option<u64>) -> u64 {
     if spares_loading { eighth.min(MOST_BUNDLE) } else { 0 }
 }
 
-/// Makes tasks of `pieces`. Small files of one input share a task, up to `most` bytes.
+/// Makes tasks of `splits`. Small files of one input share a task, up to `most` bytes.
 pub fn bundle(
-    pieces: impl Iterator<Item = Result<Piece>> + Send,
+    splits: impl Iterator<Item = Result<Piece>> + Send,
     most: u64,
 ) -> impl Iterator<Item = Result<Vec<Piece>>> + Send {
-    let pieces = pieces.enumerate().map(|(part, piece)| Ok(Piece { part, ..piece? }));
-    let mut pieces = pieces.peekable();
+    let splits = splits.enumerate().map(|(part, piece)| Ok(Piece { part, ..piece? }));
+    let mut splits = splits.peekable();
     std::iter::from_fn(move || {
-        let first = match pieces.next()? {
+        let first = match splits.next()? {
             Ok(first) => first,
             Err(error) => return Some(Err(error)),
         };
         let mut weight = first.split.weight();
         let mut bundle = vec![first];
-        while weight < most && bundle.len() < MOST_PIECES {
+        while weight < most && bundle.len() < MOST_SPLITS {
             let joins = |next: &Piece| {
                 next.split.start() == 0
                     && next.split.may_share_task()
@@ -88,7 +104,7 @@ pub fn bundle(
                     && next.split.file.input.number == bundle[0].split.file.input.number
                     && weight + next.split.weight() <= most
             };
-            let Some(Ok(next)) = pieces.next_if(|next| next.as_ref().is_ok_and(joins)) else { break };
+            let Some(Ok(next)) = splits.next_if(|next| next.as_ref().is_ok_and(joins)) else { break };
             weight += next.split.weight();
             bundle.push(next);
         }

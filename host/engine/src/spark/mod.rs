@@ -8,22 +8,28 @@ mod driver;
 mod executor;
 mod messages;
 
+use std::path::Path;
+
 use driver::Driver;
 pub use executor::run_task;
 use messages::{Answer, Command, Job, Outcome, Task, seconds_since_1970};
 
-use super::{Engine, LoadedPlan, Step, TaskTime, Tasks};
-use crate::dataset::{Area, Home, Part, Stored};
-use crate::task::{Destination, Piece, Portion, Sample, Work};
+use crate::LoadedPlan;
+use crate::dataset::{Area, Home, Lease, Part, SplitStream, Stored};
+use crate::engine::Engine;
+use crate::task::{Destination, MapTask, Piece, Portion, RoundId, Sample, Shuffled, TaskTime, Tasks, Work};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 use mrhost_formats::FormatName;
 use mrhost_formats::input::{Scan, Split};
-use mrhost_storage::SideFile;
+use mrhost_formats::output::convert;
+use mrhost_storage::{Found, SideFile};
 
-pub struct Spark<'s> {
+pub(crate) struct Spark<'s> {
     loaded: &'s LoadedPlan,
     driver: Driver,
+    /// Keeps the copies of what only this process could read.
+    copies: Vec<Lease>,
 }
 
 impl<'s> Spark<'s> {
@@ -40,21 +46,22 @@ impl<'s> Spark<'s> {
         }
         let configuration: Vec<String> =
             settings.spark_conf.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        Ok(Self { loaded, driver: Driver::submit(master, &configuration, files)? })
+        Ok(Self { loaded, driver: Driver::submit(master, &configuration, files)?, copies: Vec::new() })
     }
 
-    fn job(&self, step: &Step, home: &Home, format: FormatName, tasks: usize) -> Job {
+    fn job(&self, work: &Work, home: &Home, format: FormatName, tasks: usize) -> Job {
         Job {
             plan: self.loaded.plan.clone(),
             shipped: self.driver.shipped.clone(),
-            round: step.round.clone(),
+            id: RoundId::clone(&work.id),
             home: home.clone(),
             format,
             is_partitioned: false,
             cuts: Vec::new(),
-            portion: Portion::of(step.work.sample_size, tasks),
-            log_share: log_share(step.work, tasks),
-            consumed: step.work.control().quotas.consumed(),
+            shuffled: Shuffled::default(),
+            portion: Portion::of(work.sample_size, tasks),
+            log_share: log_share(work, tasks),
+            consumed: work.control().quotas.consumed(),
         }
     }
 
@@ -75,9 +82,9 @@ impl<'s> Spark<'s> {
     }
 
     /// Has Spark run some tasks, enters them in the ledger, and returns what they wrote to `home`.
-    fn complete(&mut self, step: &Step, command: &Command, home: &Home) -> Result<Vec<Part>> {
-        let control = step.work.control();
-        let outcomes = self.ask(step.work, command)?;
+    fn complete(&mut self, work: &Work, command: &Command, home: &Home) -> Result<Vec<Part>> {
+        let control = work.control();
+        let outcomes = self.ask(work, command)?;
         let parts: Vec<Part> = outcomes.iter().flat_map(|outcome| outcome.written.parts.clone()).collect();
         home.adopt(parts.iter().filter_map(|part| part.file.staged()));
         for _ in parts.iter().filter(|part| !part.id.output.is_empty()) {
@@ -87,7 +94,7 @@ impl<'s> Spark<'s> {
         for Outcome { written, time, .. } in outcomes {
             written.tally.admit(control)?;
             let start = (time.start - job_started).max(0.0);
-            step.ledger.add(
+            work.ledger.add(
                 TaskTime { start, end: start + time.end - time.start, ..time },
                 written.tally,
                 control,
@@ -121,60 +128,73 @@ impl<'s> Spark<'s> {
 }
 
 impl Engine for Spark<'_> {
-    fn is_local(&self) -> bool {
-        false
-    }
-
     fn new_area(&self) -> Result<Area> {
         Area::shared(self.loaded.plan.settings.output.as_deref(), &self.loaded.temp_dir)
     }
 
-    fn scan(&mut self, step: &Step, stretches: &[Split]) -> Result<Vec<Scan>> {
-        let task =
-            |(number, stretch): (usize, &Split)| Task::new(number, &[Piece::new(stretch.clone(), 0)], None);
-        let tasks: Vec<Task> = stretches.iter().enumerate().map(task).collect();
+    fn share_stream(&mut self, path: &Path) -> Result<Found> {
+        let (copy, lease) = self.new_area()?.copy_stream(path, &self.loaded.control.stop)?;
+        self.copies.push(lease);
+        Ok(Found::File(copy))
+    }
+
+    fn share_splits(&mut self, splits: SplitStream) -> Result<SplitStream> {
+        let (splits, lease) = self.new_area()?.copy_splits(splits, &self.loaded.control.stop)?;
+        self.copies.push(lease);
+        Ok(splits)
+    }
+
+    fn scan(&mut self, work: &Work, stretches: &[Split]) -> Result<Vec<Scan>> {
+        let tasks = task_for_each(stretches.iter().map(|stretch| Piece::new(stretch.clone(), 0)));
         let unused = self.new_area()?;
-        let job = self.job(step, &unused.home(), FormatName::default(), tasks.len());
-        step.work.control().events.tell(Event::Phase("scanning on Spark", None));
-        let outcomes = self.ask(step.work, &Command::Scan { job: &job, tasks: &tasks })?;
+        let job = self.job(work, &unused.home(), FormatName::default(), tasks.len());
+        work.control().events.tell(Event::Phase("scanning on Spark", None));
+        let outcomes = self.ask(work, &Command::Scan { job: &job, tasks: &tasks })?;
         Ok(outcomes.into_iter().map(|outcome| outcome.scan).collect())
     }
 
-    fn parse(&mut self, step: &Step, pieces: &[Piece], home: &Home) -> Result<Vec<Stored>> {
-        let tasks = pieces.chunks(1).enumerate().map(|(number, piece)| Task::new(number, piece, None));
-        let tasks: Vec<Task> = tasks.collect();
-        let job = self.job(step, home, FormatName::default(), tasks.len());
-        step.work.control().events.tell(Event::Phase("parsing on Spark", None));
-        let parts = self.complete(step, &Command::Parse { job: &job, tasks: &tasks }, home)?;
+    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
+        let tasks = task_for_each(splits.iter().cloned());
+        let job = self.job(work, home, FormatName::default(), tasks.len());
+        work.control().events.tell(Event::Phase("parsing on Spark", None));
+        let parts = self.complete(work, &Command::Parse { job: &job, tasks: &tasks }, home)?;
         Ok(parts.into_iter().map(|part| part.file).collect())
     }
 
-    fn run(&mut self, step: &Step, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
-        let Destination::Files(layout, home) = destination else {
-            fail!(System, "Spark cannot write to a stream")
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+        let (layout, home) = match destination {
+            Destination::Files(layout, home) => (layout, home),
+            Destination::Stream(layout, writer) => {
+                let dataset = self.make_dataset(work, tasks)?;
+                for part in &dataset.parts {
+                    convert(&part.file, layout, work.control(), &mut writer.lock())?;
+                }
+                return Ok(Vec::new());
+            }
         };
-        let work = step.work;
         let reducers = work.stage.reducers;
-        let tasks = tasks
-            .list
-            .enumerate()
-            .map(|(number, task)| task.map(|task| Task::new(number, &task.pieces, task.entry)));
+        let tasks = tasks.list.enumerate().map(|(number, task)| Ok(Task::new(number, task?)));
         let tasks: Vec<Task> = tasks.collect::<Result<_>>()?;
-        let mut job = self.job(step, home, layout.name(), tasks.len());
+        let mut job = self.job(work, home, layout.name(), tasks.len());
         job.is_partitioned = layout.is_partitioned();
-        if work.stage.total_order && reducers > 1 {
+        if work.stage.cuts_by_sample() {
             self.find_cuts(work, &mut job, &tasks)?;
         }
         work.control().events.tell(Event::Phase("mapping on Spark", None));
-        let mapped = self.complete(step, &Command::Map { job: &job, tasks: &tasks, reducers }, home)?;
+        let mapped = self.complete(work, &Command::Map { job: &job, tasks: &tasks, reducers }, home)?;
         if reducers == 0 {
             return Ok(mapped);
         }
         work.control().events.tell(Event::Phase("reducing on Spark", None));
+        job.shuffled = Shuffled::of(work);
         job.consumed = work.control().quotas.consumed();
         job.log_share = log_share(work, reducers as usize);
-        self.complete(step, &Command::Reduce { job: &job }, home)
+        self.complete(work, &Command::Reduce { job: &job }, home)
     }
+}
+
+fn task_for_each(splits: impl Iterator<Item = Piece>) -> Vec<Task> {
+    splits.enumerate().map(|(number, split)| Task::new(number, MapTask::new(vec![split]))).collect()
 }
 
 /// The driver holds the logs of all tasks at once. Sixteen times the job's limit leaves room for a few loud ones.

@@ -9,9 +9,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Home;
-use crate::engine::{MapEntry, MapTask, Round, TaskTime};
 use crate::plan::Plan;
-use crate::task::{Piece, Portion, Written};
+use crate::task::{MapTask, Piece, Portion, RoundId, Shuffled, TaskTime, Written};
+use crate::work_dir::MapEntry;
 use mrhost_base::error::{Error, Result};
 use mrhost_formats::FormatName;
 use mrhost_formats::input::{Input, Scan, Split, Unopened};
@@ -28,12 +28,13 @@ pub struct Job {
     pub plan: Plan,
     /// For each plugin and side file of the arguments, the name under which Spark ships it.
     pub shipped: BTreeMap<PathBuf, PathBuf>,
-    pub round: Round,
+    pub id: RoundId,
     /// Where tasks write, and how.
     pub home: Home,
     pub format: FormatName,
     pub is_partitioned: bool,
     pub cuts: Vec<Vec<u8>>,
+    pub shuffled: Shuffled,
     /// What one task may send to the driver: of its sample, and in bytes of its log.
     pub portion: Portion,
     pub log_share: u64,
@@ -44,12 +45,13 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub struct Task {
     pub number: usize,
-    pieces: Vec<UnopenedPiece>,
+    splits: Vec<UnopenedSplit>,
+    versions: BTreeMap<String, u64>,
     entry: Option<MapEntry>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct UnopenedPiece {
+struct UnopenedSplit {
     /// Its place in [`Plan::readings`].
     reading: usize,
     file: Unopened,
@@ -62,8 +64,8 @@ struct UnopenedPiece {
 }
 
 impl Task {
-    pub fn new(number: usize, pieces: &[Piece], entry: Option<MapEntry>) -> Self {
-        let unopened = |piece: &Piece| UnopenedPiece {
+    pub fn new(number: usize, task: MapTask) -> Self {
+        let unopened = |piece: &Piece| UnopenedSplit {
             reading: piece.split.file.input.number,
             file: piece.split.file.unopened(),
             range: piece.split.range.clone(),
@@ -73,11 +75,16 @@ impl Task {
             part: piece.part,
             parsed: piece.parsed.clone(),
         };
-        Self { number, pieces: pieces.iter().map(unopened).collect(), entry }
+        Self {
+            number,
+            splits: task.splits.iter().map(unopened).collect(),
+            versions: task.versions,
+            entry: task.entry,
+        }
     }
 
     pub fn open(&self, inputs: &[Arc<Input>]) -> Result<MapTask> {
-        let open = |piece: &UnopenedPiece| {
+        let open = |piece: &UnopenedSplit| {
             let file = Arc::new(piece.file.open(&inputs[piece.reading])?);
             let split = Split { file, range: piece.range.clone() };
             Ok(Piece {
@@ -90,7 +97,8 @@ impl Task {
             })
         };
         Ok(MapTask {
-            pieces: self.pieces.iter().map(open).collect::<Result<_>>()?,
+            splits: self.splits.iter().map(open).collect::<Result<_>>()?,
+            versions: self.versions.clone(),
             entry: self.entry.clone(),
         })
     }
@@ -100,12 +108,12 @@ impl Task {
 #[derive(Serialize)]
 #[serde(tag = "command", rename_all = "lowercase")]
 pub enum Command<'c> {
-    /// Scans each task's one piece.
+    /// Scans each task's one split.
     Scan {
         job: &'c Job,
         tasks: &'c [Task],
     },
-    /// Keeps the records of each task's one piece.
+    /// Keeps the records of each task's one split.
     Parse {
         job: &'c Job,
         tasks: &'c [Task],

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::task::Tally;
+use super::Tally;
 use mrhost_base::control::{Control, Event, Stop};
 use mrhost_base::error::Result;
 
@@ -44,6 +44,10 @@ pub struct Totals {
 }
 
 impl Ledger {
+    pub fn take(&self) -> Totals {
+        std::mem::take(&mut self.0.lock())
+    }
+
     pub fn add(&self, time: TaskTime, mut tally: Tally, control: &Control) -> Result<()> {
         let TaskTime { phase, number, name, start, end } = &time;
         control

@@ -20,8 +20,7 @@ pub struct MapEntry {
 impl MapEntry {
     /// Opens it if it exists, and keeps it for the next jobs.
     pub(super) fn open(&self) -> Option<FrameReader> {
-        let MapKeys { unnumbered, numbered, first_release } = &self.keys;
-        [unnumbered, numbered].into_iter().chain(first_release).find_map(|key| self.folders.open(key))
+        self.folders.open(&self.keys.unnumbered).or_else(|| self.folders.open(&self.keys.numbered))
     }
 
     /// The kept output, unless there is none or it is damaged.

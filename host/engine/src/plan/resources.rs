@@ -1,6 +1,6 @@
 //! The threads and memory that a job uses on this machine.
 
-use crate::plan::{LEAST_MEMORY, Settings};
+use super::settings::{LEAST_MEMORY, Settings};
 use mrhost_guests::sandbox::address_limit;
 
 #[derive(Clone, Copy)]

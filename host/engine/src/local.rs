@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::ledger::{Ledger, TaskTime};
-use super::tasks::{MapTask, Tasks};
-use super::{Engine, Step};
-use crate::dataset::{Area, Home, Part, Stored};
+use crate::dataset::{Area, Dataset, Home, Part, Stored, records_layout};
+use crate::engine::Engine;
 use crate::task::{
-    self, Destination, MapWorker, Mapped, Partitions, Piece, Reducing, Work, Written, write_mapped,
+    self, Destination, Feeder, MapTask, MapWorker, Mapped, Partitions, Piece, Reducing, Shuffled, TaskTime,
+    Tasks, Work, Written, write_mapped,
 };
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
@@ -19,73 +18,84 @@ pub struct Local {
 }
 
 impl Engine for Local {
-    fn is_local(&self) -> bool {
-        true
-    }
-
     fn new_area(&self) -> Result<Area> {
         Ok(Area::Store(self.store.clone()))
     }
 
-    fn parse(&mut self, step: &Step, pieces: &[Piece], home: &Home) -> Result<Vec<Stored>> {
-        let control = step.work.control();
+    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
+        let control = work.control();
         parallel::map(
             &control.stop,
-            step.work.budget.threads,
-            pieces.iter().map(Ok),
+            work.budget.threads,
+            splits.iter().map(Ok),
             |(): &mut (), number, piece| {
                 let time =
                     TaskTime::start("parse", number, piece.split.file.source.name.clone(), &control.stop);
                 let (file, tally) = task::parse(piece, number, None, home, control)?;
-                step.ledger.add(time.end(&control.stop), tally, control)?;
+                work.ledger.add(time.end(&control.stop), tally, control)?;
                 Ok(file)
             },
         )
     }
 
-    fn run(&mut self, step: &Step, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
-        let Step { work, ledger, .. } = *step;
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
         let control = work.control();
         control.events.tell(Event::Phase("mapping", tasks.size));
         if work.stage.reducers == 0 {
-            return map_only(work, tasks, destination, ledger);
+            return map_only(work, tasks, destination);
         }
-        let runs = parallel::map(&control.stop, work.budget.threads, tasks.list, |worker, number, task| {
-            map(work, worker, number, &task, ledger).map(|mapped| mapped.runs)
+        let runs = each_task(work, tasks, |worker, number, task| {
+            map(work, worker, number, &task).map(|mapped| mapped.runs)
         })?;
-        reduce(work, runs.into_iter().flatten().collect(), destination, ledger)
+        reduce(work, runs.into_iter().flatten().collect(), destination)
+    }
+
+    fn defer<'t>(&self, work: &'t Work<'t>, tasks: &mut Tasks<'t>) -> Option<Feeder<'t>> {
+        let run = move |number, task: MapTask| {
+            let mapped = map(work, &mut MapWorker::default(), number, &task)?;
+            let area = Area::Store(work.store.clone());
+            let layout = records_layout(&work.stage.output)?;
+            let parts = write_mapped(work, Destination::Files(&layout, &area.home()), &task.splits, &mapped)?;
+            let dataset = Dataset::seal(area, parts, &work.control().stop)?;
+            Ok(dataset.parts.into_iter().map(|part| part.file).collect())
+        };
+        let tasks = std::mem::replace(tasks, Tasks::of_list(Vec::new()));
+        Some(Feeder::new(tasks, 2 * work.budget.threads, work.control().stop.clone(), Box::new(run)))
     }
 }
 
-fn map(
+fn each_task<Output: Send>(
     work: &Work,
-    worker: &mut MapWorker,
-    number: usize,
-    task: &MapTask,
-    ledger: &Ledger,
-) -> Result<Mapped> {
+    tasks: Tasks,
+    run: impl Fn(&mut MapWorker, usize, MapTask) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let help = || tasks.help.as_ref().is_some_and(|help| help());
+    parallel::map_or_help(&work.control().stop, work.budget.threads, tasks.list, help, run)
+}
+
+fn map(work: &Work, worker: &mut MapWorker, number: usize, task: &MapTask) -> Result<Mapped> {
     let control = work.control();
     let time = TaskTime::start("map", number, task.name(), &control.stop);
     let mut mapped = task.run(work, worker)?;
     // The spills will be read again, and the input will not.
     if work.store.is_crowded() {
-        task.pieces.iter().for_each(|piece| piece.split.uncache());
+        task.splits.iter().for_each(|piece| piece.split.uncache());
     }
-    ledger.add(time.end(&control.stop), std::mem::take(&mut mapped.tally), control)?;
+    work.ledger.add(time.end(&control.stop), std::mem::take(&mut mapped.tally), control)?;
     Ok(mapped)
 }
 
-fn map_only(work: &Work, tasks: Tasks, destination: Destination, ledger: &Ledger) -> Result<Vec<Part>> {
+fn map_only(work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
     let stop = &work.control().stop;
     let turns = Turns::new();
-    let parts = parallel::map(stop, work.budget.threads, tasks.list, |worker, number, task| {
+    let parts = each_task(work, tasks, |worker, number, task| {
         if !destination.is_stream() {
-            return write_mapped(work, destination, &task.pieces, &map(work, worker, number, &task, ledger)?);
+            return write_mapped(work, destination, &task.splits, &map(work, worker, number, &task)?);
         }
         let mut map_and_write_in_turn = || {
-            let mapped = map(work, worker, number, &task, ledger)?;
+            let mapped = map(work, worker, number, &task)?;
             turns.wait(number)?;
-            write_mapped(work, destination, &task.pieces, &mapped)
+            write_mapped(work, destination, &task.splits, &mapped)
         };
         // The job stops first, so that those who wait for their turn do not take that for the cause.
         turns.take(|| map_and_write_in_turn().map_err(|error| stop.halt(error)))
@@ -93,17 +103,19 @@ fn map_only(work: &Work, tasks: Tasks, destination: Destination, ledger: &Ledger
     Ok(parts.concat())
 }
 
-fn reduce(work: &Work, runs: Vec<Run>, destination: Destination, ledger: &Ledger) -> Result<Vec<Part>> {
+fn reduce(work: &Work, runs: Vec<Run>, destination: Destination) -> Result<Vec<Part>> {
     let control = work.control();
     let stage = work.stage;
     let threads = work.budget.threads;
     let (mut runs, spilled) = reduce_fan_in(runs, &work.store, (threads, work.budget.task / 2), control)?;
     load_indexes(&mut runs, &work.store)?;
     let threads = work.budget.reducing_threads(&runs);
-    ledger.0.lock().tally.counters.spilled_records += spilled;
-    let cuts = if stage.total_order { ledger.0.lock().tally.sample.cuts(stage.reducers) } else { Vec::new() };
+    work.ledger.0.lock().tally.counters.spilled_records += spilled;
+    let cuts =
+        if stage.total_order { work.ledger.0.lock().tally.sample.cuts(stage.reducers) } else { Vec::new() };
     let partitions = Partitions::new(stage, cuts);
-    let reducing = Reducing::new(work, &runs, destination);
+    let shuffled = Shuffled::of(work);
+    let reducing = Reducing::new(work, &shuffled, &runs, destination);
     control.events.tell(Event::Phase("reducing", Some(runs.iter().map(|run| run.size).sum())));
 
     // Each lane takes spans of neighbouring partitions, with the threads that the other lanes leave.
@@ -123,7 +135,7 @@ fn reduce(work: &Work, runs: Vec<Run>, destination: Destination, ledger: &Ledger
             );
             let Written { parts, tally } =
                 reducing.reduce(partition, &partitions.range(partition), threads / lanes, &mut merge)?;
-            ledger.add(time.end(&control.stop), tally, control)?;
+            work.ledger.add(time.end(&control.stop), tally, control)?;
             all_parts.extend(parts);
         }
         Ok(all_parts)

@@ -5,18 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
-use super::resources::Resources;
-use crate::plan::{Plan, Stage};
-use crate::task::{Budget, Work};
+use crate::plan::{Plan, Resources, Stage};
+use crate::task::{Budget, RoundId, Work};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_formats::input::Input;
 use mrhost_guests::guest::Surroundings;
 use mrhost_guests::plugin::Loader;
 use mrhost_shuffle::Store;
-use mrhost_storage::{SideFile, Source};
+use mrhost_storage::SideFile;
 
 pub struct LoadedPlan {
     pub plan: Plan,
@@ -29,16 +27,6 @@ pub struct LoadedPlan {
     loader: Mutex<Loader>,
     pub temp_dir: PathBuf,
     pub store: Arc<Store>,
-}
-
-/// What sets one round of one stage apart, beyond what the plan says.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Round {
-    pub node: usize,
-    /// Counted from 1.
-    pub number: u32,
-    /// The side files that earlier stages made.
-    pub side_files: BTreeMap<String, Source>,
 }
 
 impl LoadedPlan {
@@ -71,8 +59,8 @@ impl LoadedPlan {
     }
 
     /// A stage with its roles loaded.
-    pub fn stage(&self, node: usize) -> Result<Stage> {
-        self.plan.nodes[node].stage.with_roles(|name| name.load(&mut self.loader.lock()))
+    pub fn stage(&self, index: usize) -> Result<Stage> {
+        self.plan.stages[index].with_roles(|name| name.load(&mut self.loader.lock()))
     }
 
     /// The files that its code was loaded from: what the job calls each, and where it is.
@@ -81,18 +69,18 @@ impl LoadedPlan {
         loader.files().map(|name| (name.clone(), loader.locate(name).into())).collect()
     }
 
-    /// What the tasks of `round` share. `stage` is the round's, with its roles loaded.
-    pub fn work<'s>(&self, stage: &'s Stage, round: &Round) -> Work<'s> {
+    /// What the tasks of a round share. `stage` is its stage, with the roles loaded.
+    pub(crate) fn work<'s>(&self, stage: &'s Stage, id: RoundId) -> Work<'s> {
         let mut files = self.files.clone();
-        for (name, source) in &round.side_files {
+        for (name, source) in &id.side_files {
             files.insert(name.clone(), Arc::new(SideFile(source.clone())));
         }
         let surroundings = Surroundings {
             control: self.control.clone(),
             parameters: stage.parameters.clone(),
             files,
-            properties: vec![("reducers", stage.reducers.to_string()), ("round", round.number.to_string())],
-            seed: round.seed(),
+            properties: vec![("reducers", stage.reducers.to_string()), ("round", id.number.to_string())],
+            seed: id.seed,
             is_slow: false,
         };
         Work {
@@ -101,36 +89,28 @@ impl LoadedPlan {
             store: self.store.clone(),
             budget: Budget::new(self.resources.memory, self.resources.threads, stage),
             sample_size: self.sample_size(stage),
-            names_read: self.plan.names_read(round.node),
-            refuses_names: self.why_no_names(round.node).map(String::from),
-            old_part_names: self.plan.settings.old_part_names,
+            names_read: self.plan.names_read(id.stage),
+            refuses_names: self.why_no_names(id.stage).map(String::from),
             lazy_output: self.plan.settings.lazy_output,
+            id: Arc::new(id),
+            ledger: Arc::default(),
         }
     }
 
     fn sample_size(&self, stage: &Stage) -> usize {
         match stage.reducers {
             // A few hundred keys to a part balance it within some percent.
-            2.. if stage.total_order => (500 * stage.reducers as usize).clamp(16_384, 100_000),
+            _ if stage.cuts_by_sample() => (500 * stage.reducers as usize).clamp(16_384, 100_000),
             1.. if !self.plan.settings.reports.is_empty() => 4096,
             _ => 0,
         }
     }
 
-    fn why_no_names(&self, node: usize) -> Option<&'static str> {
+    fn why_no_names(&self, index: usize) -> Option<&'static str> {
         match self.plan.settings.output {
-            _ if !self.plan.publishes_names(node) => Some("which only the last stage can do"),
+            _ if !self.plan.publishes_names(index) => Some("which only the last stage can do"),
             None => Some("which needs a folder; add -o DIR"),
             Some(_) => None,
         }
-    }
-}
-
-impl Round {
-    /// Zero for the first round of the first stage, and different for every other.
-    fn seed(&self) -> u64 {
-        let place = (self.node as u64) << 32 | u64::from(self.number - 1);
-        // An odd factor spreads the bits and keeps different numbers different.
-        place.wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 }

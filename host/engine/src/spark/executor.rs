@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::blocks;
 use super::messages::{Job, Order, Outcome, Task, What, seconds_since_1970};
+use crate::LoadedPlan;
 use crate::dataset::{Part, PartId, Phase};
-use crate::engine::{LoadedPlan, MapTask, Resources, TaskTime};
+use crate::plan::Resources;
 use crate::task::{
-    self, Destination, MapWorker, Mapped, Partitions, Reducing, Tally, Work, Written, write_mapped,
+    self, Destination, MapTask, MapWorker, Mapped, Partitions, Reducing, Tally, TaskTime, Work, Written,
+    write_mapped,
 };
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{ErrorKind, OrError, Result};
@@ -82,15 +84,15 @@ fn local_folder() -> Option<PathBuf> {
 
 impl Executor {
     fn run(&mut self, loaded: &LoadedPlan, job: &Job, what: &What) -> Result<Written> {
-        let stage = loaded.stage(job.round.node)?;
-        let work = loaded.work(&stage, &job.round);
+        let stage = loaded.stage(job.id.stage)?;
+        let work = loaded.work(&stage, job.id.clone());
         let partition_by = if job.is_partitioned { &job.plan.settings.partition_by[..] } else { &[] };
         let layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
         let destination = Destination::Files(&layout, &job.home);
         let partitions = Partitions::new(&stage, job.cuts.clone());
         match what {
             What::Scan(task) => {
-                self.scan = task.open(&loaded.inputs)?.pieces[0].split.scan()?;
+                self.scan = task.open(&loaded.inputs)?.splits[0].split.scan()?;
                 Ok(Written::default())
             }
             What::Parse(task) => self.parse(loaded, job, task),
@@ -102,20 +104,20 @@ impl Executor {
                 let opened = task.open(&loaded.inputs)?;
                 let mapped = self.map(&work, &opened)?;
                 if stage.reducers == 0 {
-                    let parts = write_mapped(&work, destination, &opened.pieces, &mapped)?;
+                    let parts = write_mapped(&work, destination, &opened.splits, &mapped)?;
                     return Ok(Written { parts, tally: mapped.tally });
                 }
                 blocks::send(&work, task.number, mapped.runs, &partitions, &mut self.out)?;
                 Ok(Written { parts: Vec::new(), tally: mapped.tally })
             }
-            What::Reduce(partition) => self.reduce(&work, *partition, &partitions, destination),
+            What::Reduce(partition) => self.reduce(&work, job, *partition, &partitions, destination),
         }
     }
 
     fn parse(&mut self, loaded: &LoadedPlan, job: &Job, task: &Task) -> Result<Written> {
         let opened = task.open(&loaded.inputs)?;
         self.time.name = opened.name();
-        let (file, tally) = task::parse(&opened.pieces[0], task.number, None, &job.home, &loaded.control)?;
+        let (file, tally) = task::parse(&opened.splits[0], task.number, None, &job.home, &loaded.control)?;
         let id = PartId { output: String::new(), phase: Phase::Map, task: task.number };
         Ok(Written { parts: vec![Part { id, file }], tally })
     }
@@ -128,6 +130,7 @@ impl Executor {
     fn reduce(
         &mut self,
         work: &Work,
+        job: &Job,
         partition: u32,
         partitions: &Partitions,
         destination: Destination,
@@ -137,7 +140,7 @@ impl Executor {
         spills.note_spills(&runs);
         let (runs, spilled) = reduce_fan_in(runs, &work.store, (1, work.budget.task / 2), work.control())?;
         spills.counters.spilled_records += spilled;
-        let reducing = Reducing::new(work, &runs, destination);
+        let reducing = Reducing::new(work, &job.shuffled, &runs, destination);
         let mut written =
             reducing.reduce(partition, &partitions.range(partition), 1, &mut Merge::new(&runs))?;
         written.tally.add(spills, work.control())?;

@@ -1,12 +1,14 @@
 //! Names an entry by a hash of all that decides its content.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::task::{Piece, Work};
-use mrhost_base::error::Result;
+use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_guests::guest::Role;
 
 /// The names that the output of one map task may have.
@@ -15,8 +17,16 @@ pub struct MapKeys {
     /// For a mapper that did not ask for the number of its file or split, which change as files are added.
     pub unnumbered: String,
     pub numbered: String,
-    pub first_release: Option<String>,
 }
+
+/// A hash of the running program. Any change to mrhost or to a library of its may change what a task makes.
+static HOST: LazyLock<Result<String>> = LazyLock::new(|| {
+    // Unlike the program's path, this still leads to it after an upgrade.
+    let program = File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?));
+    let hash =
+        program.and_then(|program| Ok(blake3::Hasher::new().update_reader(program)?.finalize().to_string()));
+    hash.or_error(ErrorKind::System, || "--work-dir cannot read mrhost's own file")
+});
 
 fn hash(causes: &Value) -> String {
     blake3::hash(causes.to_string().as_bytes()).to_hex().to_string()
@@ -34,11 +44,13 @@ fn round(work: &Work) -> Result<Value> {
         side_files.insert(name, file.0.digest()?.to_string());
     }
     Ok(json!({
-        "version": env!("CARGO_PKG_VERSION"),
+        "host": HOST.clone()?,
         "roles": [role(&stage.mapper), role(&stage.combiner), role(&stage.partitioner)],
         "shuffled": stage.shuffled,
+        // Both decide what a map task notes for the reducers.
+        "reducer": [stage.reducer.is_some(), stage.draws_random],
         // Only a total order's sample is part of the result.
-        "sample": stage.total_order.then_some(work.sample_size),
+        "sample": stage.cuts_by_sample().then_some(work.sample_size),
         "parameters": stage.parameters,
         "properties": work.surroundings.properties,
         "seed": work.surroundings.seed,
@@ -63,13 +75,13 @@ pub fn of_map_task(work: &Work, piece: &Piece) -> Result<MapKeys> {
         "parsed": piece.parsed.is_some(),
     }));
     let numbered = hash(&json!([json!(unnumbered), json!([piece.file_number, piece.number])]));
-    Ok(MapKeys { unnumbered, numbered, first_release: super::first_release::key(work, piece)? })
+    Ok(MapKeys { unnumbered, numbered })
 }
 
-pub fn of_stage<'k>(work: &Work, map_tasks: impl Iterator<Item = &'k MapKeys>) -> Result<String> {
+pub fn of_stage(work: &Work, map_tasks: &[&str]) -> Result<String> {
     Ok(hash(&json!({
         "round": round(work)?,
-        "map_tasks": map_tasks.map(|keys| &keys.numbered).collect::<Vec<_>>(),
+        "map_tasks": map_tasks,
         "reducer": role(&work.stage.reducer),
         "lazy": work.lazy_output,
     })))

@@ -1,0 +1,64 @@
+//! Where tasks run: on this machine's threads, or on Spark.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::LoadedPlan;
+use crate::dataset::{Area, Dataset, Home, Part, SplitStream, Stored, records_layout};
+use crate::local::Local;
+use crate::spark::Spark;
+use crate::task::{Destination, Feeder, Piece, Tasks, Work};
+use mrhost_base::error::Result;
+use mrhost_formats::input::{Scan, Split};
+use mrhost_storage::Found;
+
+/// Every engine runs the same task code on the same splits, so all give the same bytes. It enters each task that
+/// has finished in the ledger of its round.
+pub trait Engine: Send {
+    /// Makes room for files that its tasks can write and read.
+    fn new_area(&self) -> Result<Area>;
+
+    /// Makes standard input or a pipe readable for its tasks.
+    fn share_stream(&mut self, path: &Path) -> Result<Found> {
+        Ok(Found::Stream(path.into()))
+    }
+
+    /// Makes the splits of a file that this process decompresses readable for its tasks.
+    fn share_splits(&mut self, splits: SplitStream) -> Result<SplitStream> {
+        Ok(splits)
+    }
+
+    /// Scans each stretch of a file whose splits depend on all of it, and returns the scans in the same order.
+    fn scan(&mut self, _: &Work, stretches: &[Split]) -> Result<Vec<Scan>> {
+        // The first stretch's error is reported, not the fastest thread's.
+        stretches.par_iter().map(Split::scan).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Writes the parsed records of each split to `home`, and returns the files in the same order.
+    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>>;
+
+    /// Maps, shuffles and reduces, and returns the files that the tasks wrote, in the order of the tasks.
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>>;
+
+    /// Takes the tasks of a map-only stage, if it can run each just before the next stage needs its part.
+    fn defer<'t>(&self, _: &'t Work<'t>, _: &mut Tasks<'t>) -> Option<Feeder<'t>> {
+        None
+    }
+
+    /// Runs a round, and keeps its pairs.
+    fn make_dataset(&mut self, work: &Work, tasks: Tasks) -> Result<Dataset> {
+        let area = self.new_area()?;
+        let layout = records_layout(&work.stage.output)?;
+        let parts = self.run(work, tasks, Destination::Files(&layout, &area.home()))?;
+        Dataset::seal(area, parts, &work.control().stop)
+    }
+}
+
+/// Starts the engine that the job's settings name.
+pub fn start(loaded: &LoadedPlan) -> Result<Box<dyn Engine + '_>> {
+    Ok(match &loaded.plan.settings.spark {
+        Some(master) => Box::new(Spark::submit(loaded, master)?),
+        None => Box::new(Local { store: loaded.store.clone() }),
+    })
+}

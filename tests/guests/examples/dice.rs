@@ -1,0 +1,21 @@
+//! Shows where its reducer's instances begin: by random numbers, and by the order of a hash map.
+
+use std::collections::HashMap;
+
+use mrhost_sdk::prelude::*;
+use wasip2::random::random::get_random_u64;
+
+#[mapper]
+fn first_word(line: &str, out: &mut Output<&str, String>) {
+    out.emit(line.split(' ').next().unwrap_or_default(), format!("{:x}", get_random_u64()));
+}
+
+/// Gives the mapper's number, its own, and some letters in a hash map's order.
+#[reducer]
+fn roll(word: &str, mut numbers: Group<String>, out: &mut Output<&str, String>) {
+    let letters: HashMap<char, ()> = ('a'..='f').map(|letter| (letter, ())).collect();
+    let letters: String = letters.into_keys().collect();
+    out.emit(word, format!("{} {:x} {letters}", numbers.next().unwrap_or_default(), get_random_u64()));
+}
+
+export!(mapper: first_word, reducer: roll);
