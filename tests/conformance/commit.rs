@@ -1,6 +1,6 @@
 //! An output folder appears whole or not at all.
 
-use crate::harness::{Place, Running, wait_until};
+use crate::harness::{Place, Running, root, wait_until};
 
 /// A job that has made its temporary folder, and waits for the rest of its input.
 fn waiting(place: &Place, flags: &str) -> Running {
@@ -106,4 +106,56 @@ fn an_input_that_changes_fails_the_job() {
 #[test]
 fn a_full_device_is_a_clear_error() {
     Place::with("in", "a\n").run("@wordcount in >/dev/full").fails(&["cannot write", "No space left"]);
+}
+
+#[test]
+fn a_kill_at_any_step_of_growing_leaves_the_old_table_or_the_new() {
+    let place = Place::with("old", "a b b\n");
+    place.write("new", "c d d d\n").write("none", "");
+    place
+        .shell(&format!(
+            "cc -shared -fPIC -o kill.so '{}' -ldl",
+            root().join("tests/conformance/kill.c").display()
+        ))
+        .ok();
+    let flags = "-o out --partition-by value";
+    let old = "a\nb\n";
+    for (mode, new) in [("--append", "a\nb\nc\nd\n"), ("--overwrite-partitions", "b\nc\nd\n")] {
+        let mut refusals = 0;
+        for step in 1.. {
+            place.run(&format!("@wordcount old {flags} --overwrite")).ok();
+            let job = format!(
+                "exec env KILL_AT={step} LD_PRELOAD=./kill.so mrhost run @wordcount new {flags} {mode}"
+            );
+            let has_ended = place.shell(&job).code == Some(0);
+            let seen = place.run("@sort out");
+            let is_refused = seen.messages.contains("in the middle of a commit");
+            refusals += usize::from(is_refused);
+            place.run(&format!("@wordcount none {flags} --append")).ok();
+            let rows = place.run("@sort out").ok();
+            assert!(
+                if is_refused { rows == old } else { seen.out == rows && [old, new].contains(&&*rows) },
+                "{step}"
+            );
+            assert!(place.names("out").iter().all(|name| name == "_SUCCESS" || name.starts_with("value=")));
+            if has_ended {
+                assert_eq!(rows, new);
+                break;
+            }
+        }
+        assert!(refusals >= 3);
+    }
+}
+
+#[test]
+fn a_job_that_appends_keeps_the_old_bad_records_and_follows_the_old_rows() {
+    let place = Place::new();
+    for word in ["b", "a"] {
+        place.write("in", format!("{word}\nerror\n"));
+        _ = place.run("@picky in -o out --append --max-bad-records 1").says(0, &["_bad-records_2"]);
+    }
+    assert_eq!(place.names("out").len(), 5);
+    assert_eq!(place.shell("cut -f1 out/part-r-*").ok(), "b\na\n");
+    place.run("@picky in -o out --overwrite-partitions").refused(&["needs --partition-by"]);
+    place.run("@picky in -o out --append --overwrite").refused(&["cannot be used with"]);
 }

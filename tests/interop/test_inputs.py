@@ -102,23 +102,23 @@ def test_zeros_after_gzip_are_padding_and_other_bytes_are_damage():
     )
 
 
-def test_archives_and_foreign_containers_are_refused_by_name(tmp_path):
+def test_unnamed_archives_and_foreign_containers_are_refused_by_name(tmp_path):
     (tmp_path / "words").write_bytes(WORDS)
-    for name, mode in (("a.tar", "w"), ("a.tar.gz", "w:gz"), ("a.tgz", "w:gz")):
+    for name, mode in (("a.bin", "w"), ("a.bin.gz", "w:gz")):
         with tarfile.open(tmp_path / name, mode) as archive:
             archive.add(tmp_path / "words", "words")
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as zipped:
         zipped.writestr("words", WORDS)
     (tmp_path / "a.avro").write_bytes(b'Obj\x01\x02\x16avro.schema\x10"string"\x00' + bytes(range(16)))
     (tmp_path / "a.orc").write_bytes(b"ORC\x11\x00\x00\x0a\x06\x12\x04\x08\x02\x50\x00")
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     (tmp_path / "a.gz").write_bytes(gzip.compress(gzip.compress(WORDS)))
-    kinds = {"tar": "tar archive", "tar.gz": "tar archive", "tgz": "tar archive", "zip": "zip archive"}
+    kinds = {"bin": "tar archive", "bin.gz": "tar archive", "xlsx": "zip archive"}
     kinds |= {"avro": "Avro", "orc": "ORC", "png": "image/png", "gz": "compressed twice"}
     for suffix, kind in kinds.items():
         for job in ("wordcount", "sort", "emp-sort"):
             assert kind in run(job, tmp_path / f"a.{suffix}", status=1), (job, suffix)
-    assert "hen\t1" in run("wordcount", tmp_path / "a.tar.gz", "--format", "text")
+    assert "hen\t1" in run("wordcount", tmp_path / "a.bin.gz", "--format", "text")
 
 
 @pytest.mark.parametrize("word", ["ORCL", "BMW", "ID3", "MZ", "BZh", "PAR1", "GIF", "%PDF", "<html>", "x^2"])

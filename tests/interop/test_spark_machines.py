@@ -43,7 +43,7 @@ except RuntimeError as error:
 )
 def test_on_python_3_8_an_executor_gets_the_drivers_identity_unless_it_has_one(own, seen, tmp_path):
     """Spark and the task are stand-ins, and the task only says which settings it has."""
-    shutil.copy(ROOT / "host/engine/src/engine/spark/driver.py", tmp_path)
+    shutil.copy(ROOT / "host/engine/src/spark/driver.py", tmp_path)
     for name, content in {"pyspark.py": PYSPARK, "mrhost": TASK, "secret": "token"}.items():
         (tmp_path / name).write_text(content)
 
@@ -52,7 +52,8 @@ def test_on_python_3_8_an_executor_gets_the_drivers_identity_unless_it_has_one(o
         return subprocess.check_output(command, cwd=tmp_path, env=local_environment() | settings, text=True)
 
     identity = {"AWS_REGION": "eu-north-1", "AWS_ROLE_ARN": "role", "AWS_WEB_IDENTITY_TOKEN_FILE": "secret"}
-    sent = python(identity, "import driver, json; print(json.dumps(driver.s3_settings()))")
+    identity |= {"MRHOST_STORE_PREFIXES": "AWS_", "HF_TOKEN": "secret"}
+    sent = python(identity, "import driver, json; print(json.dumps(driver.store_settings()))")
     (tmp_path / "secret").unlink()
     assert "secret" not in json.loads(sent).values()
     assert python(own, EXECUTOR, sent) == f"{seen}\n"

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 
 import seeded
-from harness import run
-from servers import Handler, answering
+from harness import command, run
+from servers import Handler, answering, local_environment
 
 TEXT = seeded.prose(1, 5000).encode()
 
@@ -65,6 +65,17 @@ def test_the_target_of_a_redirect_is_kept_until_it_expires():
         output = run("sort", f"{url}/in", f"--split-size={len(TEXT) // 24}", "--threads=1")
     assert output == run("sort", piped=TEXT)
     assert [request.path for request in requests].count("/in") == 1 + len(requests) // 20 > 1
+
+
+@pytest.mark.parametrize("header", [{"Retry-After": "300"}, {"RateLimit": '"resolvers";r=0;t=300'}])
+def test_a_long_wait_is_shown_and_can_be_ended(header):
+    with site(lambda request: request.answer(429, headers=header)) as (url, requests):
+        words = command("sort", f"{url}/in")
+        with subprocess.Popen(words, env=local_environment(), stderr=subprocess.PIPE, text=True) as job:
+            assert any(f"waiting 300 s to read {url}/in" in line for line in job.stderr)
+            job.terminate()
+            assert "cancelled" in job.stderr.read()
+    assert (job.returncode, len(requests)) == (143, 1)
 
 
 def test_a_job_goes_on_after_the_wait():

@@ -11,7 +11,7 @@ use crate::spark::Spark;
 use crate::task::{Destination, Feeder, Piece, Tasks, Work};
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Scan, Split};
-use mrhost_storage::Found;
+use mrhost_storage::{Found, Source};
 
 /// Every engine runs the same task code on the same splits, so all give the same bytes. It enters each task that
 /// has finished in the ledger of its round.
@@ -22,6 +22,11 @@ pub trait Engine: Send {
     /// Makes standard input or a pipe readable for its tasks.
     fn share_stream(&mut self, path: &Path) -> Result<Found> {
         Ok(Found::Stream(path.into()))
+    }
+
+    /// Makes a file that this process holds readable for its tasks.
+    fn share_file(&mut self, file: &Source) -> Result<Source> {
+        Ok(file.clone())
     }
 
     /// Makes the splits of a file that this process decompresses readable for its tasks.

@@ -1,5 +1,6 @@
 //! What the readers and the writers of files have in common: names, codecs and two container formats.
 
+mod archive;
 mod codec;
 mod decompress;
 mod hadoop_blocks;
@@ -11,5 +12,6 @@ pub mod records;
 pub mod sequence;
 pub mod view;
 
+pub use archive::unpacker;
 pub use codec::{Codec, Compressor, WRITTEN_CODECS};
 pub use name::{Format, FormatName};

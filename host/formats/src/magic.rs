@@ -56,9 +56,11 @@ pub fn recognise(head: &[u8]) -> Option<Content> {
             foreign("compressed in Hadoop's blocks; name the codec with --format snappy or --format lz4")
         }
         "lzo" => foreign("compressed with LZO, which mrhost does not read; decompress it first"),
-        "tar" => foreign("a tar archive; unpack it, or pipe `tar -xOf` into mrhost"),
+        "tar" => foreign(
+            "a tar archive, which is read only from a file of its own whose name ends in .tar, .tar.gz or the like",
+        ),
         "zip" | "xlsx" | "xls" | "ods" | "msi" => {
-            foreign("a zip archive or a workbook; unpack it, or save it as CSV")
+            foreign("a workbook or a zip archive; save it as CSV, or give the archive as a file named .zip")
         }
         _ => foreign(&format!(
             "not text but {}; --format whole passes it to a mapper of bytes, and --format text reads it as lines",

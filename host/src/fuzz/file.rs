@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use super::{control, type_of};
+use super::{archive, control, type_of};
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Batch, Delimiter, Input, InputFile, InputOptions, Split, Stream, splits};
 use mrhost_storage::Source;
@@ -80,6 +80,10 @@ fn records(splits: impl IntoIterator<Item = Result<Split>>) -> Result<Vec<Record
 /// however it is split, and as a stream.
 pub fn file(bytes: &[u8]) {
     let [reader, of, size, content @ ..] = bytes else { return };
+    // The last few values of the first byte choose an archive.
+    if let Some(name) = archive::NAMES.get(usize::from(u8::MAX - reader)) {
+        return archive::archive(name, content);
+    }
     let reader = usize::from(*reader) % READERS.len();
     let control = control();
     let input = Arc::new(Input {

@@ -1,5 +1,6 @@
 //! Ways into the host's own decoders, for `tests/fuzz`. None may panic, hang or take unbounded memory.
 
+mod archive;
 mod file;
 
 pub use file::file;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Job;
 use mrhost_engine::plan::{Settings, StageSettings};
 use mrhost_guests::plugin::Code;
+use mrhost_storage::Mode;
 
 impl Job {
     fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -31,7 +32,17 @@ impl Job {
 
     /// Lets the output replace an earlier job's.
     pub fn overwrite(self) -> Self {
-        self.with(|settings| settings.overwrite = true)
+        self.with(|settings| settings.mode = Mode::Overwrite)
+    }
+
+    /// Adds files to the output, and touches no old one.
+    pub fn append(self) -> Self {
+        self.with(|settings| settings.mode = Mode::Append)
+    }
+
+    /// Replaces only the partitions that the job writes.
+    pub fn overwrite_partitions(self) -> Self {
+        self.with(|settings| settings.mode = Mode::OverwritePartitions)
     }
 
     /// Writes a folder `column=value` for each value of `column`. A second call nests its folders in those.

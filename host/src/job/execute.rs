@@ -28,7 +28,9 @@ pub fn with_plan<T: Send>(
     settings.warnings.iter().for_each(|warning| control.events.warn(warning));
     settings.limits = control.limits.clone();
     let resources = Resources::of(&settings);
+    let watcher = control.clone();
     let pool = rayon::ThreadPoolBuilder::new()
+        .start_handler(move |_| mrhost_storage::watch(&watcher))
         .num_threads(resources.threads)
         .stack_size(STACK)
         .thread_name(|index| format!("mrhost-{index}"))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::home::{Home, Stored};
@@ -11,46 +11,29 @@ use mrhost_base::control::Stop;
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
 use mrhost_formats::input::Split;
 use mrhost_shuffle::Store;
-use mrhost_storage::{self as storage, Folder, Found, Scratch, Source, Staged};
+use mrhost_storage::{self as storage, Folder, Found, Mode, Source, Staged, Temporary};
 
 /// The splits of one file, each made when it is asked for.
 pub type SplitStream = Box<dyn Iterator<Item = Result<Split>> + Send>;
 
 pub enum Area {
     Store(Arc<Store>),
-    /// A temporary folder that other machines can reach, on a disk or in S3.
+    /// A temporary folder that other machines can reach, on a disk or in a store.
     Shared(Folder, Lease),
 }
 
 /// Keeps the files of an area for as long as a clone of it lives.
 #[derive(Clone, Default)]
-pub struct Lease(Option<Arc<TemporaryFolder>>);
-
-struct TemporaryFolder {
-    path: PathBuf,
-    /// What removes it, unless it is in S3.
-    scratch: Option<Scratch>,
-}
+pub struct Lease(Option<Arc<Temporary>>);
 
 impl Area {
     /// Makes room beside the job's `output`, which Spark's executors must be able to reach, or else in `temp_dir`.
     pub fn shared(output: Option<&Path>, temp_dir: &Path) -> Result<Self> {
-        let on_disk = |scratch: Scratch| TemporaryFolder {
-            path: scratch.path().join("records"),
-            scratch: Some(scratch),
-        };
-        let temporary = match output {
-            Some(url) if url.to_str().is_some_and(storage::is_url) => TemporaryFolder {
-                path: url.join(format!(".mrhost-tmp-{:x}", fastrand::u64(..))),
-                scratch: None,
-            },
-            Some(output) => {
-                let output = std::path::absolute(output).unwrap_or_default();
-                on_disk(Scratch::new(output.parent().unwrap_or(&output), 0o777)?)
-            }
-            None => on_disk(Scratch::new(temp_dir, 0o700)?),
-        };
-        Ok(Self::Shared(Folder::prepare(&temporary.path, false, &[])?, Lease(Some(Arc::new(temporary)))))
+        let temporary = output.map_or_else(|| Temporary::inside(temp_dir), Temporary::beside)?;
+        Ok(Self::Shared(
+            Folder::prepare(&temporary.path, Mode::Create, &[])?,
+            Lease(Some(Arc::new(temporary))),
+        ))
     }
 
     pub fn home(&self) -> Home {
@@ -136,13 +119,5 @@ impl Lease {
             }
         }
         Ok(files)
-    }
-}
-
-impl Drop for TemporaryFolder {
-    fn drop(&mut self) {
-        if self.scratch.is_none() {
-            _ = storage::remove_all(&self.path.to_string_lossy());
-        }
     }
 }

@@ -10,6 +10,7 @@ use mrhost_formats::input::InputOptions;
 use mrhost_formats::{Codec, FormatName};
 use mrhost_guests::guest::RoleKind;
 use mrhost_guests::plugin::Code;
+use mrhost_storage::Mode;
 
 /// Part numbers have five digits.
 pub const MOST_REDUCERS: u32 = 100_000;
@@ -25,7 +26,7 @@ pub struct Settings {
     /// In the order in which their values reach a reducer.
     pub paths: Vec<InputPath>,
     pub output: Option<PathBuf>,
-    pub overwrite: bool,
+    pub mode: Mode,
     pub output_format: Option<FormatName>,
     pub compress: Option<Codec>,
     /// The columns of the main output that make folders, from the outside in.
@@ -87,7 +88,7 @@ impl Settings {
             inputs: vec![InputSettings::default()],
             paths: Vec::new(),
             output: None,
-            overwrite: false,
+            mode: Mode::Create,
             output_format: None,
             compress: None,
             partition_by: Vec::new(),
@@ -114,7 +115,12 @@ impl Settings {
     pub fn check(&self) -> Result<()> {
         let any_stage = |is_wrong: fn(&StageSettings) -> bool| self.stages.iter().any(is_wrong);
         let mistakes = [
-            (self.overwrite && self.output.is_none(), "--overwrite needs --output"),
+            (self.mode == Mode::Overwrite && self.output.is_none(), "--overwrite needs --output"),
+            (self.mode.grows() && self.output.is_none(), "--append and --overwrite-partitions need --output"),
+            (
+                self.mode == Mode::OverwritePartitions && self.partition_by.is_empty(),
+                "--overwrite-partitions needs --partition-by",
+            ),
             (!self.spark_conf.is_empty() && self.spark.is_none(), "--spark-conf needs --spark"),
             (
                 self.threads.is_some_and(|count| !(1..=MOST_THREADS).contains(&count)),

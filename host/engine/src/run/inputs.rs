@@ -12,6 +12,7 @@ use crate::engine::Engine;
 use crate::plan::Origin;
 use mrhost_base::error::Result;
 use mrhost_base::memory::Reservation;
+use mrhost_formats::unpacker;
 use mrhost_storage::{self as storage, Found, Source};
 
 /// The memory that a file takes while it waits for its task, beside three copies of its name.
@@ -44,7 +45,13 @@ impl Inputs {
                         vec![Found::File(Source::imagined("the generated numbers", *count))]
                     }
                     Origin::Path(path) if let Some(known) = listed.get(path.as_path()) => known.clone(),
-                    Origin::Path(path) => listed.entry(path).or_insert(storage::find(path)?).clone(),
+                    Origin::Path(path) => {
+                        let options = &loaded.inputs[part.reading].options;
+                        let found =
+                            unpacker(options, &loaded.control, &loaded.temp_dir, loaded.resources.memory)
+                                .find(path)?;
+                        listed.entry(path).or_insert(found).clone()
+                    }
                 };
                 files.extend(found.into_iter().map(|found| (part.reading, found)));
             }
@@ -80,8 +87,10 @@ impl Inputs {
         })
     }
 
-    /// Makes a file of each stream that is read more than once, and has the engine reach the others.
-    pub fn share_streams(&mut self, loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
+    /// Makes a file of each stream that is read more than once. Has the engine reach the others, and unpacked archives.
+    pub fn share(&mut self, loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
+        let files = self.files.iter_mut().flatten().map(|(_, found)| found);
+        storage::share_unpacked(files, |unpacked| engine.share_file(unpacked))?;
         let mut reads: BTreeMap<PathBuf, usize> = BTreeMap::new();
         for (input, files) in self.files.iter().enumerate() {
             let is_parsed_whole = loaded.plan.is_read_again(input) && loaded.plan.settings.limit.is_none();

@@ -28,7 +28,7 @@ use crate::work_dir::WorkDir;
 use mrhost_base::control::Event;
 use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, fail};
 use mrhost_formats::output::Writer;
-use mrhost_storage::{BAD_RECORDS, Folder, Scratch, Source, Staged};
+use mrhost_storage::{BAD_RECORDS, Folder, Mode, Scratch, Source, Staged};
 
 /// What a walk through the plan leaves.
 struct Finished {
@@ -46,7 +46,7 @@ pub fn run(loaded: &LoadedPlan, stream: &mut (dyn Write + Send), report: &mut Re
     Scratch::sweep(&loaded.temp_dir);
     let job = Job { loaded, inputs, sources: &sources, report };
     match &settings.output {
-        Some(path) => job.write_folder(Folder::prepare(path, settings.overwrite, &sources)?),
+        Some(path) => job.write_folder(Folder::prepare(path, settings.mode, &sources)?),
         None if settings.limits.strict => job.write_stream_at_end(stream),
         None => job.write_stream(stream),
     }
@@ -80,7 +80,7 @@ impl Job<'_> {
             Walker::new(loaded, &mut *engine, inputs, work_dir.as_ref(), target, self.report).walk()?;
         self.sources.iter().try_for_each(Source::verify)?;
         // An unset variable or an empty folder must not cost the user the last good output.
-        if settings.overwrite && !has_files && loaded.control.quotas.consumed() == 0 {
+        if settings.mode == Mode::Overwrite && !has_files && loaded.control.quotas.consumed() == 0 {
             fail!(
                 Call,
                 "there is no input file and nothing on standard input, so --overwrite leaves the output as it is"
@@ -94,6 +94,7 @@ impl Job<'_> {
 
     fn write_folder(mut self, folder: Folder) -> Result<()> {
         let control = &self.loaded.control;
+        folder.sample(&self.loaded.plan.settings.partition_by)?;
         let home = Home::Folder(folder.staging(), Naming::of_output(&self.loaded.plan));
         let Finished { mut staged, bad } = self.walk(Target::Folder(&home))?;
         control.events.tell(Event::Phase("committing", None));
@@ -103,10 +104,10 @@ impl Job<'_> {
                     bad.iter().try_for_each(|bad| out.write_all(format!("{}\n", bad.to_json()).as_bytes()));
                 written.or_error(ErrorKind::System, || format!("cannot write {BAD_RECORDS}"))
             })?);
-            let count = bad.len();
+            let (count, name) = (bad.len(), &staged[staged.len() - 1].name);
             control
                 .events
-                .warn(&format!("bad records skipped: {count}; they are in {BAD_RECORDS} beside the parts"));
+                .warn(&format!("bad records skipped: {count}; they are in {name} beside the parts"));
         }
         folder.commit(&staged, &control.stop)
     }

@@ -65,7 +65,7 @@ impl<'w, 't> Walker<'w, 't> {
 
     pub fn walk(mut self) -> Result<Finished> {
         let plan = &self.loaded.plan;
-        self.inputs.share_streams(self.loaded, self.engine)?;
+        self.inputs.share(self.loaded, self.engine)?;
         let mut next = 0;
         while next < plan.stages.len() {
             next = match plan.loops.iter().position(|each| *each.stages.start() == next) {

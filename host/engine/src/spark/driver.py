@@ -38,15 +38,17 @@ KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 IDENTITY = (*KEYS, TOKEN_FILE, "AWS_ROLE_", "AWS_CONTAINER_")
 
 
-def s3_settings() -> dict[str, str]:
+def store_settings() -> dict[str, str]:
     """The driver's, for machines that lack its files and its container. A token stands for its path."""
+    prefixes = tuple(os.environ["MRHOST_STORE_PREFIXES"].split())
     settings = {
         name: value
         for name, value in os.environ.items()
-        if name.startswith("AWS_") and not name.startswith(("AWS_CONTAINER_", TOKEN_FILE))
+        if name.startswith(prefixes) and not name.startswith(("AWS_CONTAINER_", "AWS_PROFILE"))
     }
-    with contextlib.suppress(KeyError, OSError):
-        settings[TOKEN_FILE] = Path(os.environ[TOKEN_FILE]).read_text()
+    if TOKEN_FILE in settings:
+        with contextlib.suppress(OSError):
+            settings[TOKEN_FILE] = Path(settings.pop(TOKEN_FILE)).read_text()
     return settings
 
 
@@ -123,7 +125,7 @@ class Driver:
 
     def runner(self, job: Json) -> Callable[[Json, Iterable[bytes]], Iterator[Frame]]:
         """What executors call. It must not refer to the driver, which cannot be sent to them."""
-        settings = s3_settings()
+        settings = store_settings()
         failure = self.failure
 
         def run(what: Json, blocks: Iterable[bytes]) -> Iterator[Frame]:

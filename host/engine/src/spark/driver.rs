@@ -54,6 +54,7 @@ impl Driver {
             .args(["--master", master, "--deploy-mode", "client"])
             .args(settings.iter().flat_map(|setting| ["--conf", setting]));
         submit.arg(folder.join("driver.py")).arg(folder).process_group(0);
+        submit.envs(mrhost_storage::variables_for_executors());
         submit.stdin(Stdio::null()).stdout(log.try_clone().or_error(ErrorKind::System, failed)?).stderr(log);
         match submit.spawn() {
             Ok(child) => Ok(Self { shipped, child, listener, socket: None, scratch }),

@@ -23,7 +23,7 @@ use mrhost_base::error::{Result, fail};
 use mrhost_formats::FormatName;
 use mrhost_formats::input::{Scan, Split};
 use mrhost_formats::output::convert;
-use mrhost_storage::{Found, SideFile};
+use mrhost_storage::{Found, SideFile, Source};
 
 pub(crate) struct Spark<'s> {
     loaded: &'s LoadedPlan,
@@ -136,6 +136,13 @@ impl Engine for Spark<'_> {
         let (copy, lease) = self.new_area()?.copy_stream(path, &self.loaded.control.stop)?;
         self.copies.push(lease);
         Ok(Found::File(copy))
+    }
+
+    fn share_file(&mut self, file: &Source) -> Result<Source> {
+        let (copy, lease) =
+            self.new_area()?.keep(&file.name, &self.loaded.control.stop, |out| file.copy_to(out))?;
+        self.copies.push(lease);
+        Ok(copy)
     }
 
     fn share_splits(&mut self, splits: SplitStream) -> Result<SplitStream> {

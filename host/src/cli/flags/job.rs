@@ -32,11 +32,11 @@ impl RunFlags {
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct JobFlags {
-    /// Files, folders, globs, or s3:// and https:// addresses; standard input if there is none, or for -
+    /// Files, folders, archives, globs, or addresses such as s3:// and hdfs://; standard input if there is none, or for -
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// Write part files to this new folder or s3:// prefix, not to standard output
+    /// Write part files to this folder, which may be in s3://, az:// or hdfs://, not to standard output
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 

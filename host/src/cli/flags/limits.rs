@@ -29,6 +29,10 @@ pub struct LimitFlags {
     #[arg(long, value_name = "SIZE", value_parser = record_size)]
     max_record_size: Option<u64>,
 
+    /// Bytes that the zip and tar archives of an input may expand to [default: 1G and 100 times their size]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse)]
+    max_unpacked: Option<u64>,
+
     /// Size of a plugin's file [default: 64M]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     max_plugin_size: Option<u64>,
@@ -65,6 +69,7 @@ impl LimitFlags {
         set(&mut limits.max_time, &self.max_time);
         set(&mut limits.max_emit, &self.max_emit);
         set(&mut limits.max_record_size, &self.max_record_size);
+        set(&mut limits.max_unpacked, &self.max_unpacked);
         set(&mut limits.max_plugin_size, &self.max_plugin_size);
         set(&mut limits.max_log, &self.max_log);
         set(&mut limits.max_type_depth, &self.max_type_depth);

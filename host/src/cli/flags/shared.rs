@@ -9,12 +9,21 @@ use super::limits::LimitFlags;
 use super::section::{assignment, set};
 use mrhost_base::size;
 use mrhost_engine::plan::Settings;
+use mrhost_storage::Mode;
 
 #[derive(Args)]
 pub struct SharedFlags {
     /// Replace an earlier job's output, once this job has succeeded
     #[arg(long)]
     overwrite: bool,
+
+    /// Add files to the output, and touch no old one
+    #[arg(long, conflicts_with = "overwrite")]
+    append: bool,
+
+    /// Replace only the folders of --partition-by that this job writes
+    #[arg(long, conflicts_with_all = ["overwrite", "append"])]
+    overwrite_partitions: bool,
 
     /// Run Python in your own interpreter, and any Streaming command, with all your rights
     #[arg(long)]
@@ -71,7 +80,14 @@ pub struct SharedFlags {
 impl SharedFlags {
     /// Changes `settings`, which has its stages, by the flags that were given.
     pub fn apply(&self, settings: &mut Settings) {
-        settings.overwrite |= self.overwrite;
+        let modes = [
+            (self.overwrite, Mode::Overwrite),
+            (self.append, Mode::Append),
+            (self.overwrite_partitions, Mode::OverwritePartitions),
+        ];
+        if let Some((_, mode)) = modes.into_iter().find(|(is_given, _)| *is_given) {
+            settings.mode = mode;
+        }
         settings.unsandboxed |= self.unsandboxed;
         for stage in &mut settings.stages {
             for code in stage.roles.iter_mut().map(|(_, code)| code).chain([&mut stage.plugin]) {

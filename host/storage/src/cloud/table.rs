@@ -4,8 +4,9 @@ use object_store::{Error as StoreError, ObjectStoreExt, PutMode};
 
 use super::request::{delete, path, request, send};
 use super::upload::{Uploads, each_to_its_end};
-use crate::output::{CLAIM, Claim, Listing, Staged, Table, listing};
+use crate::output::{CLAIM, Claim, Listing, Staged, Table, listing, open};
 use crate::remote::Object;
+use crate::source::Source;
 use mrhost_base::error::Result;
 
 /// S3 copies no larger object in one request.
@@ -53,6 +54,14 @@ impl Table for Prefix {
         request("write", &self.object(name), async |client, path| {
             client.patient.put(path, content.to_vec().into()).await.map(drop)
         })
+    }
+
+    fn can_read_staged(&self) -> bool {
+        false
+    }
+
+    fn open(&self, file: &Staged) -> Result<Source> {
+        open(&self.object(&file.name))
     }
 
     fn publish(&self, files: &[Staged]) -> Result<()> {

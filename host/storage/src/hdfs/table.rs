@@ -3,8 +3,11 @@
 use hdfs_native::{Client, HdfsError, WriteOptions};
 
 use super::request::{delete_all, if_found, path, request, status};
-use crate::output::{CLAIM, Claim, Listing, SUCCESS, Staged, Table, already_exists, listing, temporary_name};
+use crate::output::{
+    CLAIM, Claim, Listing, SUCCESS, Staged, Table, already_exists, listing, open, temporary_name,
+};
 use crate::remote::Object;
+use crate::source::Source;
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 
 pub struct Directory {
@@ -100,6 +103,10 @@ impl Table for Directory {
             out.write_all(content).or_error(ErrorKind::System, || format!("cannot write {name}"))
         })?;
         self.publish(&[file])
+    }
+
+    fn open(&self, file: &Staged) -> Result<Source> {
+        open(&self.staging.child(&file.ticket))
     }
 
     fn publish(&self, files: &[Staged]) -> Result<()> {

@@ -108,6 +108,11 @@ impl Table for Directory {
         self.publish(&[super::write(self.staging(), name, write)?])
     }
 
+    fn open(&self, file: &Staged) -> Result<Source> {
+        let path = self.staging().join(&file.ticket);
+        self.change(|| Ok(Source::file(&path, &path.metadata()?)))
+    }
+
     fn publish(&self, files: &[Staged]) -> Result<()> {
         let staged = |file: &Staged| self.staging().join(&file.ticket);
         self.change(|| {

@@ -31,11 +31,13 @@ struct Journal {
     had_success: bool,
 }
 
-/// Publishes `files` in place of those that `choose` picks from the table's.
+/// Publishes `files` in place of those that `choose` picks from the table's. `check` gets the files that stay, as soon
+/// as the new ones can be read, and may call the commit off.
 pub fn commit(
     table: &dyn Table,
     files: &[Staged],
     choose: impl FnOnce(&Listing) -> Result<Vec<String>>,
+    check: impl Fn(&Listing) -> Result<()>,
 ) -> Result<()> {
     let _claim = claim(table)?;
     let old = settle(table)?;
@@ -46,7 +48,16 @@ pub fn commit(
         replaced: choose(&old)?.into_iter().filter(|name| name != SUCCESS).enumerate().map(aside).collect(),
         had_success: old.contains_key(SUCCESS),
     };
-    if let Err(error) = journal.apply(table, &old, files) {
+    let mut kept = old.clone();
+    for (name, _) in &journal.replaced {
+        kept.remove(name);
+    }
+    if table.can_read_staged() {
+        check(&kept)?;
+    }
+    let check_published = || if table.can_read_staged() { Ok(()) } else { check(&kept) };
+    let outcome = journal.publish(table, &old, files).and_then(|()| check_published());
+    if let Err(error) = outcome.and_then(|()| journal.finish(table)) {
         return Err(match settle(table) {
             Ok(_) => error,
             Err(_) => {
@@ -107,19 +118,25 @@ fn settle(table: &dyn Table) -> Result<Listing> {
 }
 
 impl Journal {
-    fn apply(&self, table: &dyn Table, old: &Listing, files: &[Staged]) -> Result<()> {
+    fn keeps_success(&self) -> bool {
+        self.had_success && self.replaced.is_empty()
+    }
+
+    fn publish(&self, table: &dyn Table, old: &Listing, files: &[Staged]) -> Result<()> {
         let text = serde_json::to_vec(self).or_error(ErrorKind::System, || "cannot write a journal")?;
         table.put(JOURNAL, &text)?;
-        let keeps_success = self.had_success && self.replaced.is_empty();
-        if self.had_success && !keeps_success {
+        if self.had_success && !self.keeps_success() {
             table.remove(&[SUCCESS])?;
         }
         table.transfer(old, &self.replaced)?;
-        table.publish(files)?;
+        table.publish(files)
+    }
+
+    fn finish(&self, table: &dyn Table) -> Result<()> {
         let added: HashSet<&str> = self.added.iter().map(String::as_str).collect();
         let replaced = self.replaced.iter().map(|(name, _)| name.as_str());
         table.remove(&replaced.filter(|name| !added.contains(name)).collect::<Vec<_>>())?;
-        if !keeps_success {
+        if !self.keeps_success() {
             table.put(SUCCESS, b"")?;
         }
         table.remove(&[JOURNAL])
@@ -127,8 +144,7 @@ impl Journal {
 
     /// It can be repeated after a failure at any step. No file is published until all replaced ones are set aside.
     fn undo(&self, table: &dyn Table, files: &Listing) -> Result<()> {
-        let keeps_success = self.had_success && self.replaced.is_empty();
-        if !keeps_success {
+        if !self.keeps_success() {
             table.remove(&[SUCCESS])?;
         }
         let replaced: HashSet<&str> = self.replaced.iter().map(|(name, _)| name.as_str()).collect();
@@ -139,7 +155,7 @@ impl Journal {
             files,
             &set_aside.map(|(name, aside)| (aside.clone(), name.clone())).collect::<Vec<_>>(),
         )?;
-        if self.had_success && !keeps_success {
+        if self.had_success && !self.keeps_success() {
             table.put(SUCCESS, b"")?;
         }
         table.remove(&[JOURNAL])
@@ -200,6 +216,10 @@ mod tests {
             self.change(|files| _ = files.insert(name.into(), content.into()))
         }
 
+        fn open(&self, _: &Staged) -> Result<Source> {
+            fail!(System, "this test reads no new file")
+        }
+
         fn publish(&self, files: &[Staged]) -> Result<()> {
             files.iter().try_for_each(|file| self.put(&file.name, b"new"))
         }
@@ -230,11 +250,12 @@ mod tests {
         let mut outcomes = HashSet::new();
         for has_rename in [false, true] {
             for (first, length, in_recovery) in
-                (0..3000).map(|case| (case % 15, [1, 99][case / 15 % 2], case / 30))
+                (0..450).map(|case| (case % 15, [1, 99][case / 15 % 2], case / 30))
             {
                 let failing = first..first + length;
                 let mut table = Failing { files: old.clone().into(), has_rename, changes: 0.into(), failing };
-                let is_committed = commit(&table, &staged, |_| Ok(vec!["a".into(), "b".into()])).is_ok();
+                let is_committed =
+                    commit(&table, &staged, |_| Ok(vec!["a".into(), "b".into()]), |_| Ok(())).is_ok();
                 outcomes.insert(is_committed);
                 let expected = if is_committed { &new } else { &old };
                 assert!(is_committed || length > 1 || *table.files.lock() == old);

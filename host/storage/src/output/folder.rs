@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::commit::{commit, settled};
 use super::mode::{Mode, check_partitioning};
 use super::names::{is_data, new_tag};
@@ -76,8 +78,8 @@ fn read_only<T>(address: impl std::fmt::Display) -> Result<T> {
 
 impl Folder {
     /// Checks that the job may write `path`, and makes room for its files out of sight.
-    pub fn prepare(path: &Path, mode: impl Into<Mode>, inputs: &[Source]) -> Result<Self> {
-        let (address, mode) = (output_address(path)?, mode.into());
+    pub fn prepare(path: &Path, mode: Mode, inputs: &[Source]) -> Result<Self> {
+        let address = output_address(path)?;
         if mode == Mode::Overwrite
             && let Some(input) = inputs.iter().find(|input| input.is_inside(&address))
         {
@@ -98,7 +100,7 @@ impl Folder {
             Store::Cloud(table) => Location::Cloud(table.uploads.clone()),
             Store::Hdfs(table) => Location::Hdfs(table.staging.clone()),
         };
-        Ok(Self { store, staging: Staging { location, mode, tag: new_tag() } })
+        Ok(Self { store, staging: Staging { location, mode, tag: new_tag(), max_file_size: None } })
     }
 
     pub fn staging(&self) -> Staging {
@@ -115,15 +117,15 @@ impl Folder {
 
     /// Publishes `files` and `_SUCCESS`.
     pub fn commit(self, files: &[Staged], stop: &Stop) -> Result<()> {
-        self.commit_if(files, stop, |_| Ok(()))
+        self.commit_if(files, stop, |_, _| Ok(()))
     }
 
-    /// Commits, unless the table grows and `fits` fails for one of the files that it has by then.
+    /// Commits, unless the table grows and `fits` fails for one of its files and a new one.
     pub fn commit_if(
         self,
         files: &[Staged],
         stop: &Stop,
-        fits: impl Fn(&Source) -> Result<()>,
+        fits: impl Fn(&Source, &Source) -> Result<()> + Sync,
     ) -> Result<()> {
         stop.check()?;
         let table: &dyn Table = match &self.store {
@@ -134,18 +136,26 @@ impl Folder {
             Store::Cloud(table) => table,
         };
         let mode = self.staging.mode;
-        commit(table, files, |old| {
-            if mode.grows()
-                && let Some(new) = files.iter().find(|file| is_data(&file.name))
-            {
-                let columns: Vec<_> =
-                    folder_columns(&new.name).into_iter().map(|column| column.name).collect();
-                check_partitioning(&table.name(), old, &columns)?;
-                sample(old).map_or(Ok(()), fits)?;
-            }
+        let added: Vec<&Staged> = files.iter().filter(|file| mode.grows() && is_data(&file.name)).collect();
+        let choose = |old: &Listing| {
             stop.check()?;
+            if let Some(file) = added.first() {
+                let columns: Vec<_> =
+                    folder_columns(&file.name).into_iter().map(|column| column.name).collect();
+                check_partitioning(&table.name(), old, &columns)?;
+            }
             mode.replaced(&table.name(), old, files)
-        })
+        };
+        let check = |kept: &Listing| {
+            let Some(old) = sample(kept) else { return Ok(()) };
+            let outcomes = added.par_iter().map(|file| {
+                let mut new = table.open(file)?;
+                new.name = file.name.clone();
+                if new.size == 0 { Ok(()) } else { fits(old, &new) }
+            });
+            outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
+        };
+        commit(table, files, choose, check)
     }
 }
 

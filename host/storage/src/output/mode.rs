@@ -22,12 +22,6 @@ pub enum Mode {
     OverwritePartitions,
 }
 
-impl From<bool> for Mode {
-    fn from(overwrite: bool) -> Self {
-        if overwrite { Self::Overwrite } else { Self::Create }
-    }
-}
-
 pub fn already_exists(folder: impl Display) -> Error {
     error!(Call, "the output {folder} already exists")
         .note("--append adds files to it, and --overwrite-partitions replaces only the partitions that this job writes")

@@ -32,13 +32,26 @@ pub fn new_tag() -> String {
     format!("{}{:03}Z-{:08x}", now.strftime("%Y%m%dT%H%M%S"), now.subsec_millisecond(), fastrand::u32(..))
 }
 
-/// `path` with `tag` after its task's number, or else before its suffix. So it sorts after the name without one.
+/// `path` with a job's `tag`. It sorts after the name without one.
 pub fn tagged(path: &str, tag: &str) -> String {
+    after_number(path, &format!("_{tag}"))
+}
+
+/// The name of the file `number` among those that the part `path` is cut into.
+pub fn numbered(path: &str, number: usize) -> Result<String> {
+    if number > 99_999 {
+        fail!(Limit, "{path} would be cut into more than 100000 files; raise --max-file-size");
+    }
+    Ok(after_number(path, &format!("-c{number:05}")))
+}
+
+/// Puts `text` after the number of a file's task, or else before its suffix.
+fn after_number(path: &str, text: &str) -> String {
     let name = path.rsplit('/').next().unwrap_or(path);
     let number = TASK_FILE.captures(name).and_then(|parts| parts.name("number"));
     let in_name = number.map(|number| number.end()).or(name.find('.')).unwrap_or(name.len());
     let (start, end) = path.split_at(path.len() - name.len() + in_name);
-    format!("{start}_{tag}{end}")
+    format!("{start}{text}{end}")
 }
 
 /// Whether a path in an output folder is only there while a job runs.

@@ -18,6 +18,8 @@ pub struct Staging {
     pub(super) mode: Mode,
     /// Tells this job's files from those of any other.
     pub(super) tag: String,
+    /// The size at which a part is to go on in another file.
+    pub max_file_size: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

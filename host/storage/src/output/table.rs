@@ -6,7 +6,7 @@ use super::staging::Staged;
 use super::temporary::TEMPORARY;
 use crate::remote::Object;
 use crate::source::Source;
-use mrhost_base::error::Result;
+use mrhost_base::error::{Result, error};
 
 /// The file of the job that is committing.
 pub const CLAIM: &str = "_COMMITTING";
@@ -26,6 +26,14 @@ pub trait Table: Send + Sync {
     fn try_claim(&self) -> Result<Option<Claim<'_>>>;
 
     fn put(&self, name: &str, content: &[u8]) -> Result<()>;
+
+    /// Whether a file can be read before it is published.
+    fn can_read_staged(&self) -> bool {
+        true
+    }
+
+    /// A new file: where it is staged if it can be read there, and otherwise as it was published.
+    fn open(&self, file: &Staged) -> Result<Source>;
 
     /// Makes `files` appear, in place of any with their names.
     fn publish(&self, files: &[Staged]) -> Result<()>;
@@ -64,4 +72,9 @@ pub fn listing(folder: &Object) -> Result<Listing> {
         }
     }
     Ok(files)
+}
+
+/// [`Table::open`] for any store.
+pub fn open(object: &Object) -> Result<Source> {
+    object.head()?.map(Source::object).ok_or_else(|| error!(System, "{object} has gone"))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::folder::output_address;
 use crate::address::Address;
 use crate::local::{self, Scratch};
-use crate::remote::Service;
+use crate::remote::{Object, Service};
 use crate::{cloud, hdfs};
 use mrhost_base::error::Result;
 
@@ -48,19 +48,17 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        if self.scratch.is_none() {
-            _ = remove_all(&self.path.to_string_lossy());
+        if self.scratch.is_none()
+            && let Ok(Address::Remote(folder)) = output_address(&self.path)
+        {
+            _ = remove_all(&folder);
         }
     }
 }
 
-/// Deletes all below an address in a store.
-pub fn remove_all(address: &str) -> Result<()> {
-    match output_address(Path::new(address))? {
-        Address::Remote(folder) if folder.store.service == Service::Hdfs => hdfs::delete_all(&folder),
-        Address::Remote(prefix) => {
-            cloud::delete(&prefix, cloud::list(&prefix)?.into_iter().flatten().map(|file| file.object))
-        }
-        _ => Ok(()),
+fn remove_all(folder: &Object) -> Result<()> {
+    match folder.store.service {
+        Service::Hdfs => hdfs::delete_all(folder),
+        _ => cloud::delete(folder, cloud::list(folder)?.into_iter().flatten().map(|file| file.object)),
     }
 }
