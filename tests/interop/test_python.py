@@ -301,7 +301,7 @@ def test_a_pipeline_with_a_loop_a_join_and_two_outputs(way, tmp_path):
     run(script(tmp_path, source), lines(tmp_path, "a " * 12, "b b"), *way, "-o", tmp_path / "out")
     output = contents(tmp_path / "out")
     assert output["part-r-00000"] == b"a\t3 of 12\nb\t1 of 2\n"
-    assert output["counts-r-00000"] == b"a\t12\nb\t2\n"
+    assert output["_counts/part-r-00000"] == b"a\t12\nb\t2\n"
 
 
 def test_stages_that_do_not_fit_fail_before_any_input_is_read(way, tmp_path):

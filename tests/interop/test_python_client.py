@@ -13,11 +13,12 @@ import mrhost
 import polars
 import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from authoring import call
 from bench.places import ROOT, plugin
-from python_jobs import FAULTS, ROLES, TFIDF, WORD_COUNT, lines, write
+from python_jobs import FAULTS, ROLES, TFIDF, WORD_COUNT, lines, script, write
 from servers import wait_for
 
 
@@ -47,6 +48,48 @@ def test_named_inputs_parameters_and_named_outputs(tmp_path):
     ]
     assert [key for key, _ in result.pairs("totals")] == ["all", "all"]
     assert result.counters["closed sales"] == 1
+
+
+def test_the_other_outputs_of_a_pipeline_stay_out_of_the_main_one(tmp_path):
+    source = """
+        def clean(line: str) -> Iterator[tuple[None, str]]:
+            if line == "monday":
+                mrhost.emit_to("dropped", None, line)
+            else:
+                yield None, line
+
+        @mrhost.pipeline
+        def sift(job: mrhost.Pipeline) -> None:
+            kept = job.input().map(clean).map_only()
+            kept.named_output("dropped").output("rejects")
+            kept.output()
+    """
+    job = (script(tmp_path, source), lines(tmp_path, "monday", "tuesday"))
+    result = mrhost.run(*job, unsandboxed=True)
+    assert (list(result), list(result.pairs("rejects"))) == ([(None, "tuesday")], [(None, "monday")])
+    assert result.to_arrow("rejects").column(0).to_pylist() == ["monday"]
+
+    mrhost.run(*job, unsandboxed=True, output=tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").column(0).to_pylist() == ["tuesday"]
+    assert pq.read_table(tmp_path / "out.parquet/_rejects").column(0).to_pylist() == ["monday"]
+
+
+def test_random_numbers_repeat_for_the_same_input_and_differ_for_another(tmp_path):
+    source = """
+        import random, uuid
+
+        @mrhost.mapper
+        def roll(line: str) -> Iterator[tuple[str, str]]:
+            yield "key", f"{random.random()} {uuid.uuid4()}"
+
+        @mrhost.reducer
+        def roll_again(key: str, rolls: Iterator[str]) -> Iterator[tuple[str, str]]:
+            yield key, f"{next(rolls)} {random.random()} {uuid.uuid4()}"
+    """
+    job = script(tmp_path, source)
+    first, other, again = (dict(mrhost.run(job, lines(tmp_path, day)))["key"].split() for day in "121")
+    assert first == again
+    assert len({*first, *other}) == 8
 
 
 def test_a_data_frame_goes_through_a_pipeline():

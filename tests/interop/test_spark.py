@@ -62,6 +62,8 @@ JOBS = {
     "bad-records-and-named-outputs": (guest("picky"), "picky", "-r2", "--max-bad-records=3"),
     "named-inputs": ("emp-join", "--input=emp=emp.csv", f"--input=dept={ROOT}/samples/dept.csv", "-r2"),
     "side-file": ("inverted-index", "text", "picky", "--file=stop-words=picky", "--work-dir=work"),
+    "random-numbers": (guest("dice"), "keys", "-r2"),
+    "map-only-chain": (guest("rounds"), "text", "-r0", "--then", guest("dice")),
     "generator": ("teragen", "-Drows=3000"),
     "iteration": ("pagerank", "pages.jsonl", "--until-zero=moved", "-Dtolerance=0.3"),
 }
@@ -70,12 +72,13 @@ JOBS = {
 @pytest.mark.parametrize("name", JOBS)
 def test_every_feature(cluster, name, tmp_path):
     (tmp_path / "text").write_text(seeded.prose(1, 20_000), newline="")
+    (tmp_path / "keys").write_text(random.Random(1).randbytes(4 << 20).hex("\n", 500))
     (tmp_path / "emp.csv").write_text(seeded.employees(1, 5000), newline="")
     (tmp_path / "picky").write_text(
         "".join(f"{line}\n" * 3 for line in ("a", "into x")) + "panic\nerror\nb\n"
     )
     (tmp_path / "pages.jsonl").write_text('{"page":"a","links":["b"]}\n{"page":"b"}\n')
-    job = (*JOBS[name], "--split-size=200K")
+    job = (*JOBS[name], "--split-size=3M" if name == "random-numbers" else "--split-size=200K")
     run(
         *job, *cluster.flags(), "-o", "spark", "--report=spark.json", cwd=tmp_path, settings=SPARK_ENVIRONMENT
     )
