@@ -39,3 +39,9 @@ fn a_reducer_gives_the_same_whatever_the_threads_and_the_memory() {
         }
     }
 }
+
+#[test]
+fn the_order_of_a_hash_map_does_not_show_how_much_was_combined() {
+    let place = Place::with("in", "a\nb\nc\n".repeat(500));
+    assert_eq!(place.run("@dice in").ok(), place.run("@dice in --no-combiner").ok());
+}

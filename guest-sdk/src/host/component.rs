@@ -33,8 +33,14 @@ role!(reducer_role, "reducer-role", "export_reducer", "mrhost_sdk::__private::re
 /// Runs the body of an export, and tells the host of an error or a panic.
 pub fn guard<T>(body: impl FnOnce() -> crate::Result<T>) -> T {
     use imports::mrhost::plugin::host::fail;
-    static HOOK: std::sync::Once = std::sync::Once::new();
-    HOOK.call_once(|| std::panic::set_hook(Box::new(|panic| fail(&panic.to_string()))));
+    static START: std::sync::Once = std::sync::Once::new();
+    START.call_once(|| {
+        std::panic::set_hook(Box::new(|panic| fail(&panic.to_string())));
+        // With no system, the first hash map seeds all others from an address in the heap. Once a batch has been
+        // read, that address depends on its size, and so on how much the host has combined.
+        #[cfg(target_os = "unknown")]
+        std::hint::black_box(std::hash::RandomState::new());
+    });
     let result = body();
     crate::task::flush_counters();
     result.unwrap_or_else(|error| {
