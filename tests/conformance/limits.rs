@@ -104,7 +104,7 @@ fn a_flipped_bit_in_the_compile_cache_is_survived() {
     let place = Place::with("in", "a b a\n");
     let run = || assert_eq!(place.shell("XDG_CACHE_HOME=$PWD/cache mrhost run @rogue in").ok(), "a b a\t1\n");
     run();
-    let folder = "cache/mrhost/compiled-1";
+    let folder = "cache/mrhost/compiled-2";
     let [name] = &place.names(folder)[..] else { panic!("the cache must have one entry") };
     let entry = format!("{folder}/{name}");
     let whole = place.bytes(&entry);

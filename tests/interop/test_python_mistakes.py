@@ -26,9 +26,9 @@ HALVING = """
 @pytest.mark.parametrize(
     ("side", "until", "meant"), [("line", "large", "lines"), ("lines", "Large", "large")]
 )
-def test_a_misspelt_counter_gets_a_warning(side, until, meant, tmp_path):
+def test_a_misspelt_counter_is_an_error(side, until, meant, tmp_path):
     job = script(tmp_path, HALVING.format(side=side, until=until))
-    assert f"counted `{meant}`" in run(job, lines(tmp_path, "8"), "--strict", status=1)
+    assert f"counted only `{meant}`" in run(job, lines(tmp_path, "8"), status=1)
 
 
 def test_a_loop_with_nothing_to_do_gets_no_warning(tmp_path):
