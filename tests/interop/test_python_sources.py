@@ -150,6 +150,14 @@ def test_a_work_folder_notices_an_edited_script_with_an_absolute_path(edited, tm
     assert "new" in stream(*arguments, "--unsandboxed", cwd=tmp_path)
 
 
+def test_a_work_folder_notices_an_edit_on_a_commands_own_pythonpath(tmp_path):
+    write(tmp_path, {"mapper.py": "import word; open(0).read(); print(word.WORD)", "lib/word.py": "WORD = 1"})
+    arguments = ["-input", lines(tmp_path, "a"), "-mapper", "mapper.py", "--work-dir=work", "--unsandboxed"]
+    for number in 1, 2:
+        rewrite(tmp_path / "lib/word.py", f"WORD = {number}")
+        assert stream(*arguments, "-cmdenv", f"PYTHONPATH={tmp_path}/lib", cwd=tmp_path) == f"{number}\t\n"
+
+
 def test_a_command_that_changes_while_its_results_are_kept_fails(tmp_path):
     write(tmp_path, {"map.sh": 'cat; sleep 0.02; echo >> "$0"'})
     arguments = ["-input", lines(tmp_path, "a"), "-mapper", f"sh {tmp_path}/map.sh", "--unsandboxed"]

@@ -48,6 +48,10 @@ enum Command {
     #[command(after_help = EXIT_CODES, arg_required_else_help = true)]
     Stream(Box<stream::StreamFlags>),
 
+    /// Run an mrjob script, with all its steps as one job
+    #[command(after_help = EXIT_CODES, arg_required_else_help = true)]
+    Mrjob(Box<stream::MrjobFlags>),
+
     /// Look for results that depend on the combiner or on the splits, in a sample of the input; takes the flags of run
     Check(Box<RunFlags>),
 
@@ -116,6 +120,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Run(flags) => run::run(flags.settings(matches), &console),
         Command::Stream(flags) => stream::stream(&flags, &console),
+        Command::Mrjob(flags) => stream::mrjob(&flags, &console),
         Command::Check(flags) => run::check(flags.settings(matches), &console),
         Command::Inspect(flags) => inspect::inspect(&flags, matches, &console).and_then(print),
         Command::Cat(flags) => cat::cat(*flags, matches, &console),

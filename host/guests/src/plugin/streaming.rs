@@ -32,7 +32,7 @@ impl Loader {
         let mut program = StreamingProgram { code: Arc::new(code.clone()), command: None };
         let mut files = Vec::new();
         if let Player::Command(runner, words) = &code.player {
-            let loaded = self.command(runner, words, &code.imports, code.is_kept)?;
+            let loaded = self.command(runner, words, &code.imports, code.is_kept.then_some(code))?;
             program.command = Some(loaded.command);
             digest.update(loaded.digest.as_bytes());
             files = loaded.files;
@@ -55,7 +55,7 @@ impl Loader {
         imports: &Imports,
         files: BTreeMap<String, Arc<SideFile>>,
     ) -> Result<Vec<u8>> {
-        let command = self.command(runner, &arguments, imports, false)?.command;
+        let command = self.command(runner, &arguments, imports, None)?.command;
         let surroundings =
             Surroundings { files, ..Surroundings::clone(&Surroundings::bare(self.control.clone())) };
         let mut session = Session::new(Arc::new(surroundings), Assignment::default());
@@ -69,16 +69,16 @@ impl Loader {
         }
     }
 
+    /// `kept` is the command's code, if a work folder keeps its results.
     fn command(
         &mut self,
         runner: &Runner,
         words: &[String],
         imports: &Imports,
-        is_kept: bool,
+        kept: Option<&StreamingCode>,
     ) -> Result<LoadedCommand> {
         let process = |interpreter: Option<PathBuf>| -> Result<LoadedCommand> {
-            let watched =
-                is_kept.then(|| Watched::new(interpreter.as_deref(), words, imports)).transpose()?;
+            let watched = kept.map(|code| Watched::new(interpreter.as_deref(), words, code)).transpose()?;
             let digest = watched.as_ref().map_or(blake3::hash(&[]), Watched::digest);
             let command = Arc::new(Process::new(interpreter, &imports.python_path, watched));
             Ok(LoadedCommand { command, digest, files: Vec::new() })

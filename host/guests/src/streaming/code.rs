@@ -108,6 +108,7 @@ impl StreamingCode {
         });
         match input_format {
             InputFormat::Text | InputFormat::KeyValue(_) => {}
+            InputFormat::Whole => input["input_format"] = json!("whole"),
             InputFormat::NLine(lines) => input["lines_per_task"] = json!(lines),
             InputFormat::Sequence => {
                 input["type"] = json!({ "tuple": ["text", "text"] });

@@ -25,6 +25,7 @@ pub fn each_record(
             InputFormat::Text | InputFormat::NLine(_) => {
                 (digits.format(base + u64::from(entry.offset)).as_bytes(), record)
             }
+            InputFormat::Whole => (&[][..], record),
             InputFormat::KeyValue(cut) => cut.apply(record),
             InputFormat::Sequence => (take_sized(&mut record)?, take_sized(&mut record)?),
         };

@@ -24,6 +24,8 @@ pub enum InputFormat {
     NLine(u32),
     /// The key and value of a SequenceFile's record, as text.
     Sequence,
+    /// A whole file, for each mapper.
+    Whole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

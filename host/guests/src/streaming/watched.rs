@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::code::Imports;
+use super::code::StreamingCode;
 use crate::python::{Script, Search, Selection, stamp};
 use mrhost_base::error::{Result, fail};
 
@@ -12,14 +12,19 @@ use mrhost_base::error::{Result, fail};
 pub struct Watched(BTreeMap<PathBuf, Vec<u8>>);
 
 impl Watched {
-    /// The program, each argument that is a file's absolute path, and all that Python imports for those and `imports`.
-    pub fn new(interpreter: Option<&Path>, words: &[String], imports: &Imports) -> Result<Self> {
+    /// The program, each argument that is a file's absolute path, and all that Python imports for the job.
+    pub fn new(interpreter: Option<&Path>, words: &[String], code: &StreamingCode) -> Result<Self> {
         let program = interpreter.unwrap_or(Path::new(&words[0]));
         let search_path = env::var_os("PATH").unwrap_or_default();
         let found =
             env::split_paths(&search_path).map(|folder| folder.join(program)).find(|path| path.is_file());
         let mut paths = Vec::from_iter(found);
-        let search = Search { python_path: &imports.python_path, unsandboxed: true };
+        let imports = &code.imports;
+        let given = code.protocol.variables.get("PYTHONPATH").into_iter().flat_map(env::split_paths);
+        let mut python_path: Vec<PathBuf> =
+            given.filter(|folder| folder.is_absolute() && folder.is_dir()).collect();
+        python_path.extend(imports.python_path.iter().cloned());
+        let search = Search { python_path: &python_path, unsandboxed: true };
         for word in words.iter().map(Path::new) {
             if word.is_absolute() && word.is_file() && !word.starts_with("/dev") {
                 paths.push(word.into());

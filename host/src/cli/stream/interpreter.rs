@@ -30,6 +30,8 @@ pub fn of_command(words: &[String]) -> (Option<Interpreter>, usize) {
         .map(|script| (named(&words[place]), script))
     {
         Some((Interpreter::Other, _)) | None => (None, 0),
+        // It may be any version, and have any packages.
+        Some((Interpreter::CertainPython3, _)) if words[place].ends_with("/python") => (None, 0),
         Some((python, script)) => (Some(python), script),
     }
 }

@@ -30,6 +30,7 @@ pub struct HadoopStage<'s> {
     pub configuration: Configuration,
     /// Whether mrjob asks for it. Its lines then stay as they are printed, and its settings lift no limit.
     pub is_mrjob: bool,
+    pub takes_whole_files: bool,
 }
 
 /// A job whose stages are being added.
@@ -70,6 +71,9 @@ impl<'f> Job<'f> {
         configuration.expand()?;
         let reducers = configuration.number(REDUCERS)?.unwrap_or(1);
         let mut protocol = Protocol::new(&hadoop.classes, configuration)?;
+        if hadoop.takes_whole_files {
+            protocol.input_format = InputFormat::Whole;
+        }
         protocol.variables.extend(as_variables(REDUCERS, &reducers.to_string()));
         protocol.variables.extend(as_variables("mapreduce.job.id", "job_local_0001"));
         protocol.variables.extend(clock_variables());

@@ -7,10 +7,12 @@ mod conf;
 mod flags;
 mod interpreter;
 mod job;
+mod mrjob;
 mod shipped;
 
 pub use arguments::with_two_dashes;
 pub use flags::StreamFlags;
+pub use mrjob::{MrjobFlags, mrjob};
 
 use self::command::CommandLine;
 use self::job::{HadoopStage, Job, REDUCERS};
@@ -41,6 +43,7 @@ pub fn stream(flags: &StreamFlags, console: &Console) -> Result<()> {
         variables: &flags.cmdenv,
         configuration: configuration(flags)?,
         is_mrjob: false,
+        takes_whole_files: false,
     })?;
     flags.input.iter().for_each(|list| job.add_input(list));
     job.settings.output = flags.output.as_ref().map(|path| path.to_str().map_or(path.clone(), local));

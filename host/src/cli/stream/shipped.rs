@@ -23,8 +23,8 @@ pub struct Shipped {
     /// The names of the Python scripts that commands run.
     pub scripts: BTreeSet<String>,
     temp_dir: PathBuf,
-    /// What archives were unpacked to. It must outlive the job.
-    unpacked: Vec<Scratch>,
+    /// The folders of unpacked archives and of mrhost's own files. They must outlive the job.
+    temporary: Vec<Scratch>,
 }
 
 /// A path as Hadoop takes it, which may be a `file:` address.
@@ -51,7 +51,7 @@ impl Shipped {
             takes_programs: true,
             scripts: BTreeSet::new(),
             temp_dir,
-            unpacked: Vec::new(),
+            temporary: Vec::new(),
         }
     }
 
@@ -71,9 +71,19 @@ impl Shipped {
         let (path, name) = path_and_name(given)?;
         let scratch = Scratch::new(&self.temp_dir, 0o700)?;
         let files = archive::unpack(&path, scratch.path());
-        self.unpacked.push(scratch);
+        self.temporary.push(scratch);
         let files = files.or_error(ErrorKind::Call, || format!("cannot unpack {}", path.display()))?;
         files.into_iter().try_for_each(|(inside, copy)| self.insert(format!("{name}/{inside}"), copy))
+    }
+
+    /// Adds a file of mrhost's own.
+    pub fn add_text(&mut self, name: &str, text: &str) -> Result<()> {
+        let scratch = Scratch::new(&self.temp_dir, 0o700)?;
+        let path = scratch.path().join(name);
+        self.temporary.push(scratch);
+        std::fs::write(&path, text)
+            .or_error(ErrorKind::System, || format!("cannot write {}", path.display()))?;
+        self.insert(name.into(), path)
     }
 
     /// The modules that the shipped Python code imports.
