@@ -216,7 +216,7 @@ def test_on_spark_a_chain_reads_an_archive_and_other_stores_and_appends_in_hdfs(
         archive.writestr("a", texts[0])
     azure.put({"spark": texts[1]})
     run("sort", "-o", f"{hdfs.url}/spark/in", settings=hdfs.settings, piped=texts[2])
-    chain = ["--then", command("top")[2]]
+    chain = ["--then", command("top")[2], "--max-file-size=30"]
     inputs = [tmp_path / "in.zip", "az://data/spark", "hdfs:///spark/in"]
     settings = hdfs.settings | azure.settings | SPARK_ENVIRONMENT
     run("wordcount", *inputs, *chain, "-o", "hdfs:///spark/out", "--append", *SPARK, settings=settings)

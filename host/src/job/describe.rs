@@ -45,6 +45,11 @@ impl Job {
         self.with(|settings| settings.mode = Mode::OverwritePartitions)
     }
 
+    /// Cuts each part into files of at most about so many bytes.
+    pub fn max_file_size(self, bytes: u64) -> Self {
+        self.with(|settings| settings.max_file_size = Some(bytes))
+    }
+
     /// Writes a folder `column=value` for each value of `column`. A second call nests its folders in those.
     pub fn partition_by(self, column: &str) -> Self {
         self.with(|settings| settings.partition_by.push(column.into()))

@@ -23,7 +23,7 @@ pub use archive::{Unpacker, share_unpacked};
 pub use find::{Found, find};
 pub use local::Scratch;
 pub use network::watch;
-pub use output::{BAD_RECORDS, Folder, Mode, Staged, Staging, Temporary, numbered};
+pub use output::{BAD_RECORDS, Folder, Meter, Mode, Staged, Staging, Temporary};
 pub use partition::{FolderColumn, folder_columns, write_folder_name};
 pub use remote::variables_for_executors;
 pub use side_file::SideFile;

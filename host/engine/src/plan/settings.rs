@@ -27,6 +27,7 @@ pub struct Settings {
     pub paths: Vec<InputPath>,
     pub output: Option<PathBuf>,
     pub mode: Mode,
+    pub max_file_size: Option<u64>,
     pub output_format: Option<FormatName>,
     pub compress: Option<Codec>,
     /// The columns of the main output that make folders, from the outside in.
@@ -89,6 +90,7 @@ impl Settings {
             paths: Vec::new(),
             output: None,
             mode: Mode::Create,
+            max_file_size: None,
             output_format: None,
             compress: None,
             partition_by: Vec::new(),
@@ -116,6 +118,7 @@ impl Settings {
         let any_stage = |is_wrong: fn(&StageSettings) -> bool| self.stages.iter().any(is_wrong);
         let mistakes = [
             (self.mode == Mode::Overwrite && self.output.is_none(), "--overwrite needs --output"),
+            (self.max_file_size.is_some() && self.output.is_none(), "--max-file-size needs --output"),
             (self.mode.grows() && self.output.is_none(), "--append and --overwrite-partitions need --output"),
             (
                 self.mode == Mode::OverwritePartitions && self.partition_by.is_empty(),

@@ -1,6 +1,7 @@
 //! Runs a plan on an engine: stage after stage, and then the commit. It does not know which engine it has.
 
 mod counters;
+mod fit;
 mod inputs;
 mod limit;
 mod publish;
@@ -93,9 +94,12 @@ impl Job<'_> {
     }
 
     fn write_folder(mut self, folder: Folder) -> Result<()> {
-        let control = &self.loaded.control;
-        folder.sample(&self.loaded.plan.settings.partition_by)?;
-        let home = Home::Folder(folder.staging(), Naming::of_output(&self.loaded.plan));
+        let loaded = self.loaded;
+        let control = &loaded.control;
+        fit::check_plan(loaded, &folder)?;
+        let mut staging = folder.staging();
+        staging.max_file_size = loaded.plan.settings.max_file_size;
+        let home = Home::Folder(staging, Naming::of_output(&loaded.plan));
         let Finished { mut staged, bad } = self.walk(Target::Folder(&home))?;
         control.events.tell(Event::Phase("committing", None));
         if !bad.is_empty() {
@@ -109,7 +113,7 @@ impl Job<'_> {
                 .events
                 .warn(&format!("bad records skipped: {count}; they are in {name} beside the parts"));
         }
-        folder.commit(&staged, &control.stop)
+        folder.commit_if(&staged, &control.stop, |old, new| fit::check_file(loaded, old, new))
     }
 
     fn write_stream(mut self, stream: &mut (dyn Write + Send)) -> Result<()> {

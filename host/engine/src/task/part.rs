@@ -13,6 +13,7 @@ use crate::dataset::{Home, Part, PartId, Phase};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_base::parallel::Chunks;
+use mrhost_formats::Filler;
 use mrhost_formats::output::{Layout, Renderer, Router, Writer};
 use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
 
@@ -100,6 +101,11 @@ impl TaskFiles<'_> {
         let mut parts = Vec::new();
         if self.layout.is_partitioned() {
             produce(&mut keep)?;
+        } else if self.max_file_size().is_some() {
+            if !self.is_lazy && !self.layout.learns_columns() {
+                keep(&self.main.output, &[])?;
+            }
+            produce(&mut |name, chunk| keep(if name.is_empty() { &self.main.output } else { name }, chunk))?;
         } else {
             let mut is_wanted = !self.is_lazy && !self.layout.learns_columns();
             let main = self.write_part(&self.main.output, |writer| {
@@ -125,9 +131,47 @@ impl TaskFiles<'_> {
         merge.enter(&KeyRange::default())?;
         while let Some(name) = merge.peek().map(|(name, _)| name.to_vec()) {
             self.control.stop.check()?;
+            if let Some(most) = self.max_file_size() {
+                parts.extend(self.write_rolled(&name, most, &mut merge)?);
+                continue;
+            }
             parts.push(self.write_part(&String::from_utf8_lossy(&name), |writer| {
                 while let Some((_, chunk)) = merge.peek().filter(|(next, _)| *next == name) {
                     writer.write(chunk)?;
+                    merge.pop()?;
+                }
+                Ok(())
+            })?);
+        }
+        Ok(parts)
+    }
+
+    fn max_file_size(&self) -> Option<u64> {
+        if let Home::Folder(staging, _) = self.home { staging.max_file_size } else { None }
+    }
+
+    /// Writes what `merge` has next for the output `name`, in files of at most `most` bytes.
+    fn write_rolled(&self, name: &[u8], most: u64, merge: &mut Merge) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        // How much of the next chunk is written.
+        let mut done = 0;
+        while let Home::Folder(staging, naming) = self.home
+            && merge.peek().is_some_and(|(next, _)| next == name)
+        {
+            self.control.stop.check()?;
+            if !parts.is_empty() {
+                self.control.quotas.add_output_file()?;
+            }
+            let (staging, meter) = staging.for_file(parts.len());
+            let files = TaskFiles { home: &Home::Folder(staging, *naming), main: self.main.clone(), ..*self };
+            let mut filler = Filler::new(most, meter);
+            parts.push(files.write_part(&String::from_utf8_lossy(name), |writer| {
+                while let Some((_, chunk)) = merge.peek().filter(|(next, _)| *next == name) {
+                    done += filler.write(self.layout, writer, &chunk[done..])?;
+                    if done < chunk.len() {
+                        break;
+                    }
+                    done = 0;
                     merge.pop()?;
                 }
                 Ok(())

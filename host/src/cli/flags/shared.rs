@@ -25,6 +25,10 @@ pub struct SharedFlags {
     #[arg(long, conflicts_with_all = ["overwrite", "append"])]
     overwrite_partitions: bool,
 
+    /// Cut each part into files of at most about this size
+    #[arg(long, value_name = "SIZE", value_parser = some_bytes)]
+    max_file_size: Option<u64>,
+
     /// Run Python in your own interpreter, and any Streaming command, with all your rights
     #[arg(long)]
     pub unsandboxed: bool,
@@ -54,7 +58,7 @@ pub struct SharedFlags {
     memory: Option<u64>,
 
     /// The most input for one mapper [default: 64M, and two splits from 4M up]
-    #[arg(long, value_name = "SIZE", value_parser = split_size, help_heading = "Resources")]
+    #[arg(long, value_name = "SIZE", value_parser = some_bytes, help_heading = "Resources")]
     split_size: Option<u64>,
 
     /// Where spills and the output of inner stages go [default: $TMPDIR or /tmp]
@@ -88,6 +92,7 @@ impl SharedFlags {
         if let Some((_, mode)) = modes.into_iter().find(|(is_given, _)| *is_given) {
             settings.mode = mode;
         }
+        set(&mut settings.max_file_size, &self.max_file_size);
         settings.unsandboxed |= self.unsandboxed;
         for stage in &mut settings.stages {
             for code in stage.roles.iter_mut().map(|(_, code)| code).chain([&mut stage.plugin]) {
@@ -112,7 +117,7 @@ fn memory(text: &str) -> Result<u64, String> {
     Some(size::parse(text)?).filter(|&size| size >= 32 << 20).ok_or("the least is 32M".into())
 }
 
-fn split_size(text: &str) -> Result<u64, String> {
+fn some_bytes(text: &str) -> Result<u64, String> {
     Some(size::parse(text)?).filter(|&size| size > 0).ok_or("the least is 1".into())
 }
 

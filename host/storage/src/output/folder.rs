@@ -100,7 +100,10 @@ impl Folder {
             Store::Cloud(table) => Location::Cloud(table.uploads.clone()),
             Store::Hdfs(table) => Location::Hdfs(table.staging.clone()),
         };
-        Ok(Self { store, staging: Staging { location, mode, tag: new_tag(), max_file_size: None } })
+        Ok(Self {
+            store,
+            staging: Staging { location, mode, tag: new_tag(), max_file_size: None, file: None },
+        })
     }
 
     pub fn staging(&self) -> Staging {

@@ -63,6 +63,12 @@ impl Mode {
 
 /// Fails unless all rows of the table lie in folders of `columns`, from the outside in.
 pub fn check_partitioning(folder: &str, old: &Listing, columns: &[String]) -> Result<()> {
+    if old.contains_key("_metadata") {
+        fail!(
+            Call,
+            "cannot add to {folder}: readers that go by its file _metadata would miss new files; delete that"
+        );
+    }
     let describe = |columns: &[String]| match columns {
         [] => "not partitioned".into(),
         _ => format!("partitioned by {}", columns.join(",")),
