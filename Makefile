@@ -1,6 +1,8 @@
 MRHOST := target/release/mrhost
 LAYERS := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard host/*/Cargo.toml)))
 PLUGINS := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml)))
+# These come with mrhost, which finds them by name in the folder share/ beside or above it.
+STANDARD := decontaminate dedup dedup-lines extract grep language quality sort wordcount
 # Builds packages of the workspace as components, with a toolchain that has the wasm target.
 COMPONENTS = toolchain=$$(tools/wasm-toolchain) && PATH="$$toolchain:$$PATH" \
 	$(MRHOST) build . --out-dir $(1) -- --locked --profile plugin --target-dir target/wasm
@@ -8,13 +10,15 @@ COMPONENTS = toolchain=$$(tools/wasm-toolchain) && PATH="$$toolchain:$$PATH" \
 .PHONY: demo build host guests test interop bench dist wheel
 
 demo: build
-	$(MRHOST) run target/plugins/wordcount.wasm samples/text
+	$(MRHOST) run wordcount samples/text
 
 host:
 	cargo build --locked --release --bins --examples
 
 build: host
 	$(call COMPONENTS,target/plugins) $(addprefix -p ,$(PLUGINS))
+	rm -rf target/share && mkdir -p target/share/mrhost/plugins
+	cp $(STANDARD:%=target/plugins/%.wasm) target/share/mrhost/plugins
 
 guests: host
 	$(call COMPONENTS,target/guests) -p mrhost-test-guests --examples

@@ -104,3 +104,4 @@ def test_the_archive_holds_a_working_mrhost(tmp_path):
     for name in texts + [f"completions/{name}" for name in ("mrhost.bash", "_mrhost", "mrhost.fish")]:
         assert "mrhost" in (folder / name).read_text()
     assert_counts_words(folder / "plugins/wordcount.wasm", folder / "mrhost")
+    assert call(folder / "mrhost", "run", "grep", "-Dpattern=^MIT", "LICENSE", cwd=folder) == "MIT\t1\n"

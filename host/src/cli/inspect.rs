@@ -8,7 +8,7 @@ use clap::{ArgMatches, Args};
 use serde_json::{Value, json};
 
 use super::console::Console;
-use super::flags::{LimitFlags, ViewFlags};
+use super::flags::{LimitFlags, ViewFlags, standard};
 use super::graph;
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{Result, fail};
@@ -22,9 +22,9 @@ use mrhost_storage::Found;
 
 #[derive(Args)]
 pub struct InspectFlags {
-    /// A plugin, or a data file; of a folder or glob, the first file
+    /// A plugin, or a data file; of a folder or glob, the first file. With none, the standard plugins are listed
     #[arg(value_name = "FILE")]
-    path: PathBuf,
+    path: Option<PathBuf>,
 
     /// Print JSON
     #[arg(long)]
@@ -46,13 +46,16 @@ pub struct InspectFlags {
 }
 
 pub fn inspect(flags: &InspectFlags, matches: &ArgMatches, console: &Console) -> Result<String> {
-    if is_plugin(&flags.path) {
-        return inspect_plugin(flags, console);
+    let Some(path) = &flags.path else { return list_standard(flags.json) };
+    // Data of the same name comes first.
+    let path = standard::locate(path).filter(|_| !path.exists()).unwrap_or(path.clone());
+    if is_plugin(&path) {
+        return inspect_plugin(&path, flags, console);
     }
-    let mut files = Viewer::find(std::slice::from_ref(&flags.path))?;
+    let mut files = Viewer::find(std::slice::from_ref(&path))?;
     // An empty part says nothing of the others.
     files.sort_by_key(|file| matches!(file, Found::File(source) if source.size == 0));
-    let Some(first) = files.into_iter().next() else { fail!(Call, "{} has no file", flags.path.display()) };
+    let Some(first) = files.into_iter().next() else { fail!(Call, "{} has no file", path.display()) };
     let description = flags.view.viewer(matches, flags.limit, console).describe(first)?;
     Ok(if flags.json { printable_json(&json!(description)) } else { description.to_string() })
 }
@@ -75,8 +78,18 @@ fn printable_json(json: &Value) -> String {
     format!("{json:#}\n").chars().map(escape).collect()
 }
 
-fn inspect_plugin(flags: &InspectFlags, console: &Console) -> Result<String> {
-    let path = flags.path.as_path();
+fn list_standard(as_json: bool) -> Result<String> {
+    let plugins = standard::all();
+    if as_json {
+        return Ok(printable_json(&json!({ "version": 1, "standard_plugins": plugins })));
+    } else if plugins.is_empty() {
+        fail!(Call, "name a plugin or a data file; this mrhost was installed without the standard plugins");
+    }
+    let names: String = plugins.keys().map(|name| format!("  {name}\n")).collect();
+    Ok(format!("standard plugins; `mrhost inspect NAME` shows what each takes\n{names}"))
+}
+
+fn inspect_plugin(path: &Path, flags: &InspectFlags, console: &Console) -> Result<String> {
     let mut limits = Limits::default();
     flags.limits.apply(&mut limits);
     let control = Control::new(limits, Canceller::default(), Some(console.listener()));

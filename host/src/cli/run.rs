@@ -8,6 +8,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
 use super::console::Console;
+use super::flags::standard;
 use crate::job;
 use mrhost_base::control::{Canceller, out_of_time};
 use mrhost_base::error::{ErrorKind, OrError, Result, error, printable};
@@ -57,7 +58,8 @@ fn watch(settings: &Settings, console: &Console) -> Result<Canceller> {
     Ok(canceller)
 }
 
-pub fn run(settings: Settings, console: &Console) -> Result<()> {
+pub fn run(mut settings: Settings, console: &Console) -> Result<()> {
+    standard::locate_all(&mut settings);
     let canceller = watch(&settings, console)?;
     let mut out = results(console)?;
     let report = job::execute(settings, canceller, Some(console.listener()), &mut out);
@@ -65,7 +67,8 @@ pub fn run(settings: Settings, console: &Console) -> Result<()> {
     report.error.clone().map_or(Ok(()), Err).inspect(|()| console.summary(&report))
 }
 
-pub fn check(settings: Settings, console: &Console) -> Result<()> {
+pub fn check(mut settings: Settings, console: &Console) -> Result<()> {
+    standard::locate_all(&mut settings);
     let canceller = watch(&settings, console)?;
     let control = job::new_control(&settings, canceller, Some(console.listener()));
     let passed =

@@ -8,6 +8,7 @@ mod limits;
 mod section;
 mod shared;
 mod stage;
+pub mod standard;
 mod view;
 
 pub use adapter::apply_one;
