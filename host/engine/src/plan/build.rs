@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::builder;
-use super::graph::{Edge, Plan};
+use super::graph::{Edge, Output, Plan};
 use super::inputs;
 use super::parameters::Parameters;
 use super::settings::{Settings, StageSettings};
@@ -24,6 +24,9 @@ pub fn build(settings: Settings, loader: &mut Loader) -> Result<Plan> {
     check_edges(&plan)?;
     parameters.check_all_are_declared()?;
     settle_outputs(&mut plan)?;
+    if plan.settings.output.is_none() {
+        expect_empty_outputs(&mut plan);
+    }
     Ok(plan)
 }
 
@@ -88,4 +91,18 @@ fn settle_outputs(plan: &mut Plan) -> Result<()> {
         plan.layout(output)?;
     }
     Ok(())
+}
+
+/// A map-only stage with no rows makes no file, so a job that prints can have one as a further output.
+fn expect_empty_outputs(plan: &mut Plan) {
+    let Some(main) = plan.main_output() else { return };
+    let may_be_empty = |output: &Output| match &output.edge {
+        Edge::Stage { stage, output: name } => {
+            name.is_empty() && plan.stages[*stage].reducers == 0 && plan.maker(&main.edge) != Some(*stage)
+        }
+        _ => false,
+    };
+    let (empty, written) = plan.outputs.iter().cloned().partition(may_be_empty);
+    plan.empty_outputs = empty;
+    plan.outputs = written;
 }

@@ -24,6 +24,8 @@ pub struct Plan {
     pub stages: Vec<Stage<RoleName>>,
     pub loops: Vec<Loop>,
     pub outputs: Vec<Output>,
+    /// The further outputs that a job with no folder can do without, as long as they get no rows.
+    pub empty_outputs: Vec<Output>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -117,7 +119,15 @@ impl Edge {
 
 impl Plan {
     pub(super) fn empty(settings: Settings) -> Self {
-        Self { settings, readings: vec![], inputs: vec![], stages: vec![], loops: vec![], outputs: vec![] }
+        Self {
+            settings,
+            readings: vec![],
+            inputs: vec![],
+            stages: vec![],
+            loops: vec![],
+            outputs: vec![],
+            empty_outputs: vec![],
+        }
     }
 
     pub fn loop_around(&self, stage: usize) -> Option<&Loop> {
@@ -159,7 +169,8 @@ impl Plan {
     fn edges(&self) -> impl Iterator<Item = &Edge> {
         let of_stages = self.stages.iter().flat_map(Stage::edges).map(Edge::at_start);
         let of_loops = self.loops.iter().map(|each| &each.next);
-        of_stages.chain(of_loops).chain(self.outputs.iter().map(|output| &output.edge))
+        let of_outputs = self.outputs.iter().chain(&self.empty_outputs).map(|output| &output.edge);
+        of_stages.chain(of_loops).chain(of_outputs)
     }
 
     /// The named outputs of a stage that are edges of the plan.

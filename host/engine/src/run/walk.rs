@@ -135,7 +135,17 @@ impl<'w, 't> Walker<'w, 't> {
             let dataset = Arc::new(dataset);
             self.living.push(Arc::downgrade(&dataset));
             self.publisher.add_round(stage, &output, &dataset)?;
-            self.datasets.insert(Edge::Stage { stage, output }, dataset);
+            let edge = Edge::Stage { stage, output };
+            if !dataset.parts.is_empty()
+                && let Some(named) = plan.empty_outputs.iter().find(|output| output.edge == edge)
+            {
+                fail!(
+                    Call,
+                    "the job has rows for the output `{}`, which needs a folder; add -o DIR",
+                    named.name
+                );
+            }
+            self.datasets.insert(edge, dataset);
         }
         self.datasets.retain(|edge, _| plan.is_needed_after(edge, stage, number));
         self.inputs.parsed.retain(|input, _| plan.is_needed_after(&Edge::Input(*input), stage, number));
