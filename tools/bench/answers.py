@@ -90,11 +90,11 @@ def agrees_with(reference: Program) -> Check:
 
 
 def drops_copies(work: Work, output: Path) -> None:
-    """The output keeps every original document, and less than a quarter of the copies."""
-    query = "SELECT count(*) FILTER (edits = 0), count(*) FILTER (edits > 0) FROM read_json(?)"
+    """The output keeps every original document, and under 1% of the copies that are over 90% alike."""
+    query = "SELECT count(*) FILTER (edits = 0), count(*) FILTER (edits IN (1, 2, 3)) FROM read_json(?)"
     originals, copies = _kept(work, lambda: _row(query, work.files))
     kept_originals, kept_copies = _row(query, visible_files(output))
-    _require(kept_originals == originals and kept_copies < copies / 4)
+    _require(kept_originals == originals and kept_copies < copies / 100)
 
 
 def row_for_each_line(work: Work, output: Path) -> None:
@@ -119,7 +119,11 @@ def _answer(reference: Program, work: Work, summarise: Callable[[Path], Any]) ->
 
 
 def _kept(work: Work, work_out: Callable[[], Any]) -> Any:
-    question = repr((work.job, [dataset.name for dataset in work.inputs], work.parameters))
+    # An answer holds only as long as the code that worked it out.
+    sources = [
+        file.read_text() for file in (Path(__file__), *sorted(Path(__file__).parent.glob("peers/*.*")))
+    ]
+    question = repr((work.job, [dataset.name for dataset in work.inputs], work.parameters, sources))
     file = data.FOLDER / "answers" / f"{hashlib.sha256(question.encode()).hexdigest()}.json"
     return json.loads(made_once(file, lambda path: path.write_text(json.dumps(work_out()))).read_text())
 

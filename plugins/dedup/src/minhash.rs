@@ -1,42 +1,89 @@
-//! MinHash over shingles of five words, in 14 bands of 8. Two texts share a band with a chance of 92% if they
-//! have 80% of their shingles in common, and of 5% if they have half.
+//! MinHash. Two texts agree in a place of their signatures with a chance that is their likeness: the share of all
+//! their shingles that both have.
 
 use mrhost_sdk::prelude::*;
 
-const SHINGLE: usize = 5;
-const BANDS: usize = 14;
-const ROWS: usize = 8;
+use crate::shingles::{mix, shingles};
 
-/// The number of a band, and a hash of its rows.
-pub type Band = (u8, u64);
+const HASHES: usize = 128;
+/// How often texts that are just as alike as the threshold share a band, at least.
+const CHANCE_AT_THRESHOLD: f64 = 0.9;
 
-pub fn bands(text: &str) -> [Band; BANDS] {
-    let signature = signature(text);
-    std::array::from_fn(|band| {
-        let rows = &signature[band * ROWS..][..ROWS];
-        (band as u8, rows.iter().fold(0, |hash, &row| mix(hash ^ u64::from(row))))
-    })
+/// For each hash function, its least value over the shingles.
+pub type Signature = [u32; HASHES];
+/// Four bits for each place of a signature. It goes through the shuffle with each band, so it must be small.
+pub type Sketch = [u8; HASHES / 2];
+/// A hash of some places of a signature.
+pub type Band = u64;
+
+/// When two texts are near-duplicates.
+pub struct Likeness {
+    shingle: usize,
+    /// The places in a band.
+    rows: usize,
+    /// The places in which two sketches may differ.
+    most_differing: u32,
 }
 
-/// For each hash function, its least value over the shingles. A text of fewer than five words is one shingle.
-fn signature(text: &str) -> [u32; BANDS * ROWS] {
-    let words: Vec<u64> = words(text).map(hash_word).collect();
-    let mut signature = [u32::MAX; BANDS * ROWS];
-    for shingle in words.windows(words.len().clamp(1, SHINGLE)) {
-        let hash = mix(shingle.iter().fold(0, |hash, word| hash.rotate_left(13) ^ word));
-        // Each function takes both halves, since among many short texts 32 bits would collide.
-        let (low, high) = (hash as u32, (hash >> 32) as u32);
-        // The compiler does this loop four at a time.
-        for (least, factor) in signature.iter_mut().zip(&FACTORS) {
-            *least = low.wrapping_mul(*factor).wrapping_add(high).min(*least);
-        }
+impl Setup for Likeness {
+    const PARAMETERS: &[Parameter] = &[
+        Parameter::float("threshold", "the share of their shingles that near-duplicates have in common")
+            .default("0.8"),
+        Parameter::integer("shingle", "the words in a shingle").default("5"),
+    ];
+
+    fn setup() -> Result<Self> {
+        let threshold: f64 = task::parameter("threshold")?;
+        let shingle = task::parameter("shingle")?;
+        ensure!((0.3..=1.0).contains(&threshold), "-D threshold={threshold}: it must be from 0.3 to 1");
+        ensure!(shingle > 0, "-D shingle=0: it must be at least 1");
+        let chance = |rows: usize| 1.0 - (1.0 - threshold.powi(rows as i32)).powi((HASHES / rows) as i32);
+        let rows = (1..=HASHES).rfind(|&rows| chance(rows) >= CHANCE_AT_THRESHOLD).unwrap_or(1);
+        // Of the places that differ, one in sixteen has the same four bits.
+        let most_differing = ((1.0 - threshold) * HASHES as f64 * 15.0 / 16.0).round() as u32;
+        Ok(Self { shingle, rows, most_differing })
     }
-    signature
+}
+
+impl Likeness {
+    /// A text that is shorter than a shingle is one shingle.
+    pub fn signature(&self, words: &[u64]) -> Signature {
+        let mut signature = [u32::MAX; HASHES];
+        for hash in shingles(words, words.len().clamp(1, self.shingle)) {
+            // Each function takes both halves, since among many short texts 32 bits would collide.
+            let (low, high) = (hash as u32, (hash >> 32) as u32);
+            // The compiler does this loop four at a time.
+            for (least, factor) in signature.iter_mut().zip(&FACTORS) {
+                *least = low.wrapping_mul(*factor).wrapping_add(high).min(*least);
+            }
+        }
+        signature
+    }
+
+    pub fn bands(&self, signature: &Signature) -> impl Iterator<Item = Band> {
+        let hash = |(rows, number): (&[u32], u64)| {
+            rows.iter().fold(mix(number), |hash, &row| mix(hash ^ u64::from(row)))
+        };
+        signature.chunks_exact(self.rows).zip(0..).map(hash)
+    }
+
+    pub fn is_reached(&self, one: &Sketch, other: &Sketch) -> bool {
+        let differing = one.as_chunks().0.iter().zip(other.as_chunks().0).map(|(one, other)| {
+            let bits = u64::from_le_bytes(*one) ^ u64::from_le_bytes(*other);
+            ((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x1111_1111_1111_1111).count_ones()
+        });
+        differing.sum::<u32>() <= self.most_differing
+    }
+}
+
+pub fn sketch(signature: &Signature) -> Sketch {
+    let four_bits = |place: usize| (mix(signature[place].into()) & 15) as u8;
+    std::array::from_fn(|index| four_bits(2 * index) << 4 | four_bits(2 * index + 1))
 }
 
 /// An odd number for each hash function.
-static FACTORS: [u32; BANDS * ROWS] = {
-    let mut factors = [0; BANDS * ROWS];
+static FACTORS: [u32; HASHES] = {
+    let mut factors = [0; HASHES];
     let mut index = 0;
     while index < factors.len() {
         factors[index] = mix(index as u64) as u32 | 1;
@@ -44,18 +91,3 @@ static FACTORS: [u32; BANDS * ROWS] = {
     }
     factors
 };
-
-/// FNV-1a, mixed.
-fn hash_word(word: &str) -> u64 {
-    mix(word
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
-}
-
-/// SplitMix64: each bit of the result depends on all bits of `number`.
-const fn mix(mut number: u64) -> u64 {
-    number = number.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    number = (number ^ (number >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    number = (number ^ (number >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    number ^ (number >> 31)
-}

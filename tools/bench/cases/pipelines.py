@@ -7,7 +7,8 @@ from bench.model import Case, Contender, Work
 from bench.programs import datatrove, duckdb, spark_kmeans
 
 DEDUP = Work("dedup", [data.DOCUMENTS], drops_copies)
-DEDUP_PART = Work("dedup", [data.FIRST_DOCUMENTS], agrees_with(datatrove))
+# datatrove takes whatever shares one of 14 bands of 8, which puts its threshold at (1/14) ** (1/8).
+DEDUP_PART = Work("dedup", [data.FIRST_DOCUMENTS], agrees_with(datatrove), ["-Dthreshold=0.72"])
 SHIPPING = Work(
     "shipping-priority",
     [data.CUSTOMER, data.ORDERS, data.LINEITEM],
