@@ -37,5 +37,5 @@ bench: build guests
 dist: build
 	tools/dist
 
-wheel:
+wheel: build
 	"$$(tools/python-env)/hatchling" build --target wheel --directory target/wheels

@@ -162,6 +162,7 @@ def test_installing_the_wheel_is_the_whole_set_up(tmp_path):
         return call(*command, cwd=tmp_path, path=str(tmp_path / "nowhere"))
 
     assert without_path("venv/bin/mrhost", "run", "job.py", "lines.txt") == "a\t2\nb\t1\n"
+    assert without_path("venv/bin/mrhost", "run", "wordcount", "lines.txt") == "a\t2\nb\t1\n"
     source = "import mrhost; print(dict(mrhost.run('job.py', 'lines.txt', unsandboxed=True)))"
     assert without_path("venv/bin/python", "-c", source) == "{'a': 2, 'b': 1}\n"
     symbols = call("objdump", "--dynamic-syms", "venv/bin/mrhost", cwd=tmp_path)
