@@ -60,7 +60,7 @@ impl Engine for Local {
             Ok(dataset.parts.into_iter().map(|part| part.file).collect())
         };
         let tasks = std::mem::replace(tasks, Tasks::of_list(Vec::new()));
-        Some(Feeder::new(tasks, 2 * work.budget.threads, work.control().stop.clone(), Box::new(run)))
+        Some(Feeder::new(tasks, work.budget.threads, work.control().stop.clone(), Box::new(run)))
     }
 }
 

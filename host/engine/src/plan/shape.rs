@@ -24,9 +24,10 @@ pub enum Partitioning {
 impl Plan {
     /// None for an input.
     pub fn shape(&self, edge: &Edge) -> Option<Shape<'_>> {
-        let stage = &self.stages[self.maker(edge)?];
+        let maker = self.maker(edge)?;
+        let stage = &self.stages[maker];
         // A reducer may emit any keys, and a loop may start from any dataset.
-        let is_sorted = stage.reducers > 0 && stage.reducer.is_none() && matches!(edge, Edge::Stage { .. });
+        let is_sorted = stage.reducers > 0 && stage.reducer.is_none() && *edge == Edge::main_output(maker);
         let partitioning = match stage.reducers {
             _ if !is_sorted || stage.partitioner.is_some() => Partitioning::Unknown,
             count @ 2.. if stage.total_order => Partitioning::Range(count),

@@ -39,8 +39,12 @@ impl<'w> Walker<'w, '_> {
         let side = SideData::gather(self, index)?;
         let side_files = loaded.files.values().map(|file| &file.0).chain(side.files.values());
         let seed = random::round_seed(&stage, index, number, side_files)?;
-        let work =
+        let mut work =
             loaded.work(&stage, RoundId { stage: index, number, seed, side_files: side.files.clone() });
+        // Any of its threads may run a task of the feeder, whose guests may be larger.
+        if let Some(feeder) = feeder {
+            work.budget.threads = work.budget.threads.min(feeder.threads);
+        }
         let outcome = self.run_tasks(&work, is_last, feeder);
 
         // The stages that this one fed have reported already.

@@ -19,8 +19,8 @@ pub struct Feeder<'t> {
     /// The bytes that the first stage of the chain reads.
     pub input_size: Option<u64>,
     run: RunTask<'t>,
-    /// How many tasks may be ahead of the reader.
-    lead: usize,
+    /// How many of its tasks the memory admits at once. Twice as many may be ahead of the reader.
+    pub threads: usize,
     waiting: Mutex<std::iter::Enumerate<std::iter::Fuse<TaskList<'t>>>>,
     /// The outcomes of the tasks that have started, in order.
     started: Mutex<VecDeque<Receiver<Result<Vec<Source>>>>>,
@@ -31,11 +31,11 @@ pub struct Feeder<'t> {
 }
 
 impl<'t> Feeder<'t> {
-    pub fn new(tasks: Tasks<'t>, lead: usize, stop: Stop, run: RunTask<'t>) -> Self {
+    pub fn new(tasks: Tasks<'t>, threads: usize, stop: Stop, run: RunTask<'t>) -> Self {
         Self {
             input_size: tasks.expected_size,
             run,
-            lead,
+            threads,
             waiting: Mutex::new(tasks.list.fuse().enumerate()),
             started: Mutex::default(),
             help: tasks.help,
@@ -63,7 +63,7 @@ impl<'t> Feeder<'t> {
     /// Runs a task ahead of the reader, for a thread that would otherwise wait. Tells whether there was one.
     pub fn help(&self) -> bool {
         match self.waiting.try_lock() {
-            Some(_) if self.started.lock().len() >= self.lead => false,
+            Some(_) if self.started.lock().len() >= 2 * self.threads => false,
             Some(waiting) => self.run_next(waiting),
             None => self.help.as_ref().is_some_and(|help| help()),
         }
