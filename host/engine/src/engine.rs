@@ -5,10 +5,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::LoadedPlan;
-use crate::dataset::{Area, Dataset, Home, Part, SplitStream, Stored, records_layout};
+use crate::dataset::{Dataset, Home, Part, SplitStream, Stored, TempFiles, records_layout};
 use crate::local::Local;
 use crate::spark::Spark;
-use crate::task::{Destination, Feeder, Piece, Tasks, Work};
+use crate::task::{Feeder, Piece, TaskOutput, Tasks, Work};
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Scan, Split};
 use mrhost_storage::{Found, Source};
@@ -17,7 +17,7 @@ use mrhost_storage::{Found, Source};
 /// has finished in the ledger of its round.
 pub trait Engine: Send {
     /// Makes room for files that its tasks can write and read.
-    fn new_area(&self) -> Result<Area>;
+    fn new_temp_files(&self) -> Result<TempFiles>;
 
     /// Makes standard input or a pipe readable for its tasks.
     fn share_stream(&mut self, path: &Path) -> Result<Found> {
@@ -44,7 +44,7 @@ pub trait Engine: Send {
     fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>>;
 
     /// Maps, shuffles and reduces, and returns the files that the tasks wrote, in the order of the tasks.
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>>;
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>>;
 
     /// Takes the tasks of a map-only stage, if it can run each just before the next stage needs its part.
     fn defer<'t>(&self, _: &'t Work<'t>, _: &mut Tasks<'t>) -> Option<Feeder<'t>> {
@@ -53,10 +53,10 @@ pub trait Engine: Send {
 
     /// Runs a round, and keeps its pairs.
     fn make_dataset(&mut self, work: &Work, tasks: Tasks) -> Result<Dataset> {
-        let area = self.new_area()?;
+        let temp = self.new_temp_files()?;
         let layout = records_layout(&work.stage.output)?;
-        let parts = self.run(work, tasks, Destination::Files(&layout, &area.home()))?;
-        Dataset::seal(area, parts, &work.control().stop)
+        let parts = self.run(work, tasks, TaskOutput::Files(&layout, &temp.home()))?;
+        Dataset::seal(temp, parts, &work.control().stop)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::dataset::{Area, Dataset, Home, Part, Stored, records_layout};
+use crate::dataset::{Dataset, Home, Part, Stored, TempFiles, records_layout};
 use crate::engine::Engine;
 use crate::task::{
-    self, Destination, Feeder, MapTask, MapWorker, Mapped, Partitions, Piece, Reducing, Shuffled, TaskTime,
+    self, Feeder, MapTask, MapWorker, Mapped, Partitions, Piece, Reducing, Shuffled, TaskOutput, TaskTime,
     Tasks, Work, Written, write_mapped,
 };
 use mrhost_base::control::Event;
@@ -18,8 +18,8 @@ pub struct Local {
 }
 
 impl Engine for Local {
-    fn new_area(&self) -> Result<Area> {
-        Ok(Area::Store(self.store.clone()))
+    fn new_temp_files(&self) -> Result<TempFiles> {
+        Ok(TempFiles::Store(self.store.clone()))
     }
 
     fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
@@ -38,7 +38,7 @@ impl Engine for Local {
         )
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
         let control = work.control();
         control.events.tell(Event::Phase("mapping", tasks.size));
         if work.stage.reducers == 0 {
@@ -53,10 +53,10 @@ impl Engine for Local {
     fn defer<'t>(&self, work: &'t Work<'t>, tasks: &mut Tasks<'t>) -> Option<Feeder<'t>> {
         let run = move |number, task: MapTask| {
             let mapped = map(work, &mut MapWorker::default(), number, &task)?;
-            let area = Area::Store(work.store.clone());
+            let temp = TempFiles::Store(work.store.clone());
             let layout = records_layout(&work.stage.output)?;
-            let parts = write_mapped(work, Destination::Files(&layout, &area.home()), &task.splits, &mapped)?;
-            let dataset = Dataset::seal(area, parts, &work.control().stop)?;
+            let parts = write_mapped(work, TaskOutput::Files(&layout, &temp.home()), &task.splits, &mapped)?;
+            let dataset = Dataset::seal(temp, parts, &work.control().stop)?;
             Ok(dataset.parts.into_iter().map(|part| part.file).collect())
         };
         let tasks = std::mem::replace(tasks, Tasks::of_list(Vec::new()));
@@ -85,7 +85,7 @@ fn map(work: &Work, worker: &mut MapWorker, number: usize, task: &MapTask) -> Re
     Ok(mapped)
 }
 
-fn map_only(work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+fn map_only(work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
     let stop = &work.control().stop;
     let turns = Turns::new();
     let parts = each_task(work, tasks, |worker, number, task| {
@@ -103,7 +103,7 @@ fn map_only(work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<P
     Ok(parts.concat())
 }
 
-fn reduce(work: &Work, runs: Vec<Run>, destination: Destination) -> Result<Vec<Part>> {
+fn reduce(work: &Work, runs: Vec<Run>, destination: TaskOutput) -> Result<Vec<Part>> {
     let control = work.control();
     let stage = work.stage;
     let threads = work.budget.threads;

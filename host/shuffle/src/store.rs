@@ -30,7 +30,7 @@ pub struct Store {
 /// The bodies that are in memory, by age.
 #[derive(Default)]
 struct Resident {
-    places: BTreeMap<u64, Weak<RwLock<Place>>>,
+    backings: BTreeMap<u64, Weak<RwLock<Backing>>>,
     count: u64,
 }
 
@@ -45,10 +45,10 @@ pub(super) struct Body {
     size: u64,
     /// Its number among the resident bodies, if it began in memory.
     number: Option<u64>,
-    place: Arc<RwLock<Place>>,
+    backing: Arc<RwLock<Backing>>,
 }
 
-enum Place {
+enum Backing {
     Memory(Vec<Chunk>),
     Disk(Spill),
 }
@@ -94,15 +94,15 @@ impl Store {
 
     pub(super) fn allocate(self: &Arc<Self>, size: u64) -> Result<Body> {
         let Some(chunks) = self.chunks(size as usize)? else {
-            let place = Arc::new(RwLock::new(Place::Disk(self.files.allocate(size)?)));
-            return Ok(Body { store: self.clone(), size, number: None, place });
+            let backing = Arc::new(RwLock::new(Backing::Disk(self.files.allocate(size)?)));
+            return Ok(Body { store: self.clone(), size, number: None, backing });
         };
-        let place = Arc::new(RwLock::new(Place::Memory(chunks)));
+        let backing = Arc::new(RwLock::new(Backing::Memory(chunks)));
         let mut resident = self.resident.lock();
         let number = resident.count;
         resident.count += 1;
-        resident.places.insert(number, Arc::downgrade(&place));
-        Ok(Body { store: self.clone(), size, number: Some(number), place })
+        resident.backings.insert(number, Arc::downgrade(&backing));
+        Ok(Body { store: self.clone(), size, number: Some(number), backing })
     }
 
     /// Memory for `size` bytes, if that much is spare or free. Only the last chunk may be short.
@@ -139,16 +139,16 @@ impl Cache for Store {
         if self.spare.lock().pop().is_some() {
             return Ok(true);
         }
-        let Some((_, newest)) = self.resident.lock().places.pop_last() else { return Ok(false) };
-        let Some(place) = newest.upgrade() else { return Ok(true) };
-        let mut place = place.write();
-        if let Place::Memory(chunks) = &*place {
+        let Some((_, newest)) = self.resident.lock().backings.pop_last() else { return Ok(false) };
+        let Some(backing) = newest.upgrade() else { return Ok(true) };
+        let mut backing = backing.write();
+        if let Backing::Memory(chunks) = &*backing {
             let size = chunks.iter().map(|chunk| chunk.pages.bytes().len() as u64).sum();
             let spill = self.files.allocate(size)?;
             for (chunk, offset) in chunks.iter().zip((0..).step_by(CHUNK)) {
                 spill.write(offset, chunk.pages.bytes())?;
             }
-            *place = Place::Disk(spill);
+            *backing = Backing::Disk(spill);
         }
         Ok(true)
     }
@@ -161,7 +161,7 @@ impl Body {
     }
 
     pub fn on_disk(&self) -> bool {
-        matches!(*self.place.read(), Place::Disk(_))
+        matches!(*self.backing.read(), Backing::Disk(_))
     }
 
     pub fn size(&self) -> u64 {
@@ -172,10 +172,10 @@ impl Body {
         if offset + bytes.len() as u64 > self.size {
             return Err(error!(System, "a sorted run is longer than it was said to be"));
         }
-        let mut place = self.place.write();
-        let chunks = match &mut *place {
-            Place::Memory(chunks) => chunks,
-            Place::Disk(spill) => return spill.write(offset, bytes),
+        let mut backing = self.backing.write();
+        let chunks = match &mut *backing {
+            Backing::Memory(chunks) => chunks,
+            Backing::Disk(spill) => return spill.write(offset, bytes),
         };
         let mut offset = offset as usize;
         while !bytes.is_empty() {
@@ -189,10 +189,10 @@ impl Body {
     }
 
     pub fn read(&self, offset: u64, mut bytes: &mut [u8]) -> Result<()> {
-        let place = self.place.read();
-        let chunks = match &*place {
-            Place::Memory(chunks) => chunks,
-            Place::Disk(spill) => return spill.read(offset, bytes),
+        let backing = self.backing.read();
+        let chunks = match &*backing {
+            Backing::Memory(chunks) => chunks,
+            Backing::Disk(spill) => return spill.read(offset, bytes),
         };
         let mut offset = offset as usize;
         while !bytes.is_empty() {
@@ -213,8 +213,8 @@ impl Body {
 impl Drop for Body {
     fn drop(&mut self) {
         let Some(number) = self.number else { return };
-        self.store.resident.lock().places.remove(&number);
-        if let Place::Memory(chunks) = &mut *self.place.write() {
+        self.store.resident.lock().backings.remove(&number);
+        if let Backing::Memory(chunks) = &mut *self.backing.write() {
             chunks.truncate(self.size as usize / CHUNK);
             self.store.spare.lock().append(chunks);
         }

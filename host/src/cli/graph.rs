@@ -1,9 +1,9 @@
 //! Shows the graph of a pipeline, for `mrhost inspect`.
 
-use mrhost_guests::guest::graph::{Edge, Graph, Loop, Node, SideData};
+use mrhost_guests::guest::graph::{Edge, Graph, Loop, SideData, Stage};
 
 /// The lines that tell where a stage's data comes from, with the name of each.
-pub fn sources(stage: &Node) -> Vec<(&'static str, String)> {
+pub fn sources(stage: &Stage) -> Vec<(&'static str, String)> {
     let reads = stage.reads.iter().map(|edge| ("reads", show(edge)));
     let side = stage.files.iter().map(|side| match side {
         SideData::Dataset { dataset, .. } => ("side data", show(dataset)),

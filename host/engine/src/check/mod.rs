@@ -1,18 +1,18 @@
 //! `mrhost check`: runs each stage on a sample in the ways that a real run may, and compares the results.
 
 mod answer;
+mod phases;
 mod sample;
 mod shrink;
-mod steps;
 mod trials;
 
 use crate::LoadedPlan;
-use crate::dataset::{Area, Home, Part, Stored};
+use crate::dataset::{Home, Part, Stored, TempFiles};
 use crate::engine::Engine;
 use crate::local::Local;
 use crate::plan::Settings;
 use crate::report::grouped;
-use crate::task::{Destination, MapTask, Piece, Tasks, Work};
+use crate::task::{MapTask, Piece, TaskOutput, Tasks, Work};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 
@@ -44,15 +44,15 @@ struct Checker {
 }
 
 impl Engine for Checker {
-    fn new_area(&self) -> Result<Area> {
-        self.local.new_area()
+    fn new_temp_files(&self) -> Result<TempFiles> {
+        self.local.new_temp_files()
     }
 
     fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
         self.local.parse(work, splits, home)
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
         let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
         let splits: Vec<Piece> = list.iter().flat_map(|task| task.splits.clone()).collect();
         // A plain run reports a failure best, and finds the records that `--max-bad-records` skips.

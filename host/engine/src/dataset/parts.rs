@@ -6,9 +6,9 @@ use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_sized;
 use serde::{Deserialize, Serialize};
 
-use super::area::{Area, Lease};
 use super::home::Stored;
 use super::naming::PartId;
+use super::temp::{Lease, TempFiles};
 use mrhost_base::control::Stop;
 use mrhost_base::error::Result;
 use mrhost_base::limits::Limits;
@@ -38,11 +38,11 @@ pub fn records_layout(pair: &Pair) -> Result<Layout> {
 }
 
 impl Dataset {
-    /// Ends the writing of `parts` to `area`.
-    pub fn seal(area: Area, parts: Vec<Part>, stop: &Stop) -> Result<Self> {
+    /// Ends the writing of `parts` to `temp`.
+    pub fn seal(temp: TempFiles, parts: Vec<Part>, stop: &Stop) -> Result<Self> {
         let (ids, files): (Vec<PartId>, Vec<Stored>) =
             parts.into_iter().map(|part| (part.id, part.file)).unzip();
-        let (sources, lease) = area.seal(files, stop)?;
+        let (sources, lease) = temp.seal(files, stop)?;
         let parts = ids.into_iter().zip(sources).map(|(id, file)| Part { id, file }).collect();
         Ok(Self { parts, lease })
     }

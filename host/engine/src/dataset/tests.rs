@@ -14,11 +14,11 @@ fn a_file_larger_than_the_memory_reads_back_from_any_offset() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut bytes = vec![0; 5 << 20];
     random.fill(&mut bytes);
-    let area = Area::Store(Store::new(std::env::temp_dir(), 1 << 20));
+    let temp = TempFiles::Store(Store::new(std::env::temp_dir(), 1 << 20));
     let fill = |out: &mut (dyn std::io::Write + Send)| {
         out.write_all(&bytes).or_error(ErrorKind::System, || "no room")
     };
-    let (file, _lease) = area.keep("big", &Stop::default(), fill).unwrap();
+    let (file, _lease) = temp.keep("big", &Stop::default(), fill).unwrap();
     for _ in 0..50 {
         let start = random.usize(..bytes.len());
         let end = random.usize(start..=bytes.len());
@@ -29,11 +29,11 @@ fn a_file_larger_than_the_memory_reads_back_from_any_offset() {
 #[test]
 fn shared_files_last_as_long_as_any_output_of_their_dataset() {
     let folder = tempfile::tempdir().unwrap();
-    let area = Area::shared(None, folder.path()).unwrap();
+    let temp = TempFiles::shared(None, folder.path()).unwrap();
     let layout = records_layout(&Pair { key: Type::Unit, value: Type::U64 }).unwrap();
-    let write = |id: PartId| Part { file: area.home().write_part(&layout, &id, |_| Ok(())).unwrap(), id };
+    let write = |id: PartId| Part { file: temp.home().write_part(&layout, &id, |_| Ok(())).unwrap(), id };
     let parts = [id("a", 0), id("", 0), id("a", 1)].map(write).into();
-    let mut outputs = Dataset::seal(area, parts, &Stop::default()).unwrap().by_output(vec!["b".into()]);
+    let mut outputs = Dataset::seal(temp, parts, &Stop::default()).unwrap().by_output(vec!["b".into()]);
     let counts: Vec<_> = outputs.iter().map(|(name, dataset)| (name.as_str(), dataset.parts.len())).collect();
     assert_eq!(counts, [("", 1), ("a", 2), ("b", 0)]);
 

@@ -119,7 +119,7 @@ impl Builder<'_> {
     }
 
     /// What the job's flags and the graph together say of one stage.
-    fn stage_settings(&self, declared: &graph::Node) -> Result<StageSettings> {
+    fn stage_settings(&self, declared: &graph::Stage) -> Result<StageSettings> {
         if !self.is_pipeline {
             return Ok(self.flags.clone());
         }

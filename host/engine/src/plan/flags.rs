@@ -2,7 +2,7 @@
 
 use super::settings::StageSettings;
 use mrhost_base::error::{Result, fail};
-use mrhost_guests::guest::graph::{Edge, Graph, Loop, Node, Output};
+use mrhost_guests::guest::graph::{Edge, Graph, Loop, Output, Stage};
 
 /// The rounds of `--until-zero` without `--repeat`.
 const MOST_ROUNDS: u32 = 100;
@@ -11,7 +11,7 @@ const MOST_ROUNDS: u32 = 100;
 pub fn single_stage(name: String) -> Graph {
     let dataset = Edge::Stage { stage: name.clone(), output: String::new() };
     Graph {
-        stages: vec![Node { name, reads: vec![Edge::Input { input: String::new() }], ..Node::default() }],
+        stages: vec![Stage { name, reads: vec![Edge::Input { input: String::new() }], ..Stage::default() }],
         loops: Vec::new(),
         outputs: vec![Output { name: String::new(), dataset }],
     }

@@ -18,10 +18,10 @@ pub fn draw(report: &Report) -> Markup {
         @if report.stages.len() > 1 {
             h3 { "Stages" }
             svg.graph viewBox=(format!("0 0 {} {}", MARGIN + BOX_WIDTH + 2, (count + 1) * ROW)) role="img" aria-label="The graph of stages" {
-                (node(0, "input", ""))
+                (stage_box(0, "input", ""))
                 @for number in 1..=count {
                     @if let rounds @ [first, ..] = &rounds_of(number)[..] {
-                        (node(number, &format!("{number}. {}", shortened(first.name.as_bytes(), 60)), &figures(rounds)))
+                        (stage_box(number, &format!("{number}. {}", shortened(first.name.as_bytes(), 60)), &figures(rounds)))
                         @for from in &first.reads { (arc(*from, number, "read")) }
                         @for from in &first.side_reads { (arc(*from, number, "side")) }
                     }
@@ -41,7 +41,7 @@ fn figures(rounds: &[&StageReport]) -> String {
     format!("{} records in, {} out, {seconds:.2} s{repeats}", grouped(taken), grouped(made))
 }
 
-fn node(row: usize, title: &str, figures: &str) -> Markup {
+fn stage_box(row: usize, title: &str, figures: &str) -> Markup {
     let top = row * ROW + 1;
     let title_line = if figures.is_empty() { 29 } else { 20 };
     html! {

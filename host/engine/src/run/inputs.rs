@@ -104,7 +104,7 @@ impl Inputs {
             let shared = if reads == 1 {
                 engine.share_stream(&path)?
             } else {
-                let (copy, lease) = engine.new_area()?.copy_stream(&path, &loaded.control.stop)?;
+                let (copy, lease) = engine.new_temp_files()?.copy_stream(&path, &loaded.control.stop)?;
                 self.copies.push(lease);
                 Found::File(copy)
             };

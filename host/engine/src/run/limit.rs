@@ -49,7 +49,7 @@ pub fn parse(
         share = allowance.left.div_ceil(places.len().max(1) as u64);
         splits = Splits::of_list(places);
     }
-    let area = engine.new_area()?;
+    let temp = engine.new_temp_files()?;
     let mut taken = Vec::new();
     let mut files = Vec::new();
     while allowance.left > 0
@@ -57,11 +57,11 @@ pub fn parse(
     {
         let granted = allowance.left.min(share);
         let mut unused = granted;
-        let (file, tally) = task::parse(&piece, files.len(), Some(&mut unused), &area.home(), control)?;
+        let (file, tally) = task::parse(&piece, files.len(), Some(&mut unused), &temp.home(), control)?;
         work.ledger.add_untimed(tally, control)?;
         allowance.left -= granted - unused;
         taken.push(piece);
         files.push(file);
     }
-    Parsed::seal(taken, files, area, work)
+    Parsed::seal(taken, files, temp, work)
 }

@@ -17,7 +17,7 @@ use std::io::Write;
 
 use inputs::Inputs;
 use parking_lot::Mutex;
-use publish::Target;
+use publish::JobOutput;
 use walk::Walker;
 
 use crate::LoadedPlan;
@@ -56,7 +56,7 @@ pub fn run(loaded: &LoadedPlan, stream: &mut (dyn Write + Send), report: &mut Re
 /// Runs each stage once on `engine`, on a sample of the inputs, and keeps nothing.
 pub(crate) fn rehearse(loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
     let mut report = Report::new();
-    Walker::new(loaded, engine, Inputs::find(loaded)?, None, Target::Nowhere, &mut report).walk()?;
+    Walker::new(loaded, engine, Inputs::find(loaded)?, None, JobOutput::Nowhere, &mut report).walk()?;
     loaded.control.stop.check()
 }
 
@@ -69,7 +69,7 @@ struct Job<'j> {
 }
 
 impl Job<'_> {
-    fn walk(&mut self, target: Target) -> Result<Finished> {
+    fn walk(&mut self, target: JobOutput) -> Result<Finished> {
         let loaded = self.loaded;
         let settings = &loaded.plan.settings;
         let work_dir = settings.work_dir.as_deref().filter(|_| settings.limit.is_none());
@@ -100,7 +100,7 @@ impl Job<'_> {
         let mut staging = folder.staging();
         staging.max_file_size = loaded.plan.settings.max_file_size;
         let home = Home::Folder(staging, Naming::of_output(&loaded.plan));
-        let Finished { mut staged, bad } = self.walk(Target::Folder(&home))?;
+        let Finished { mut staged, bad } = self.walk(JobOutput::Folder(&home))?;
         control.events.tell(Event::Phase("committing", None));
         if !bad.is_empty() {
             staged.push(folder.staging().write(BAD_RECORDS, |out| {
@@ -125,7 +125,7 @@ impl Job<'_> {
         let mut writer = Writer::new(&layout, "the output", stream)?;
         writer.reserve_from(self.loaded.store.pool());
         let writer = Mutex::new(writer);
-        let Finished { bad, .. } = self.walk(Target::Stream(&writer))?;
+        let Finished { bad, .. } = self.walk(JobOutput::Stream(&writer))?;
         for record in &bad {
             control.events.tell(Event::Warning(&format!("skipped {}", record.error(&record.place()))));
         }

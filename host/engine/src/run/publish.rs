@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::LoadedPlan;
 use crate::dataset::{Dataset, Home, Part, PartId, output_folder};
 use crate::plan::{Edge, Output};
-use crate::task::{Destination, Emitted, TaskFiles};
+use crate::task::{Emitted, TaskFiles, TaskOutput};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 use mrhost_base::parallel;
@@ -16,7 +16,7 @@ use mrhost_formats::output::{Writer, convert};
 use mrhost_storage::{Source, Staged};
 
 #[derive(Clone, Copy)]
-pub enum Target<'t, 'w> {
+pub enum JobOutput<'t, 'w> {
     Folder(&'t Home),
     Stream(&'t Mutex<Writer<'w>>),
     /// As in `mrhost check`.
@@ -25,7 +25,7 @@ pub enum Target<'t, 'w> {
 
 pub struct Publisher<'p, 'w> {
     loaded: &'p LoadedPlan,
-    pub target: Target<'p, 'w>,
+    pub target: JobOutput<'p, 'w>,
     /// The files that tasks have written themselves.
     written: Vec<Part>,
     waiting: BTreeMap<PartId, Waiting<'p>>,
@@ -41,7 +41,7 @@ struct Waiting<'p> {
 }
 
 impl<'p, 'w> Publisher<'p, 'w> {
-    pub fn new(loaded: &'p LoadedPlan, target: Target<'p, 'w>) -> Self {
+    pub fn new(loaded: &'p LoadedPlan, target: JobOutput<'p, 'w>) -> Self {
         Self { loaded, target, written: Vec::new(), waiting: BTreeMap::new(), datasets: Vec::new() }
     }
 
@@ -49,7 +49,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
     pub fn can_be_written_by(&self, stage: usize) -> bool {
         let plan = &self.loaded.plan;
         let its_outputs = plan.outputs.iter().filter(|output| plan.maker(&output.edge) == Some(stage));
-        !matches!(self.target, Target::Nowhere)
+        !matches!(self.target, JobOutput::Nowhere)
             && stage + 1 == plan.stages.len()
             && plan.main_output().is_some_and(|output| output.edge == Edge::main_output(stage))
             && its_outputs.count() == 1
@@ -58,14 +58,14 @@ impl<'p, 'w> Publisher<'p, 'w> {
     }
 
     /// Has `tasks` write the main output.
-    pub fn have_written(&mut self, tasks: impl FnOnce(Destination) -> Result<Vec<Part>>) -> Result<()> {
+    pub fn have_written(&mut self, tasks: impl FnOnce(TaskOutput) -> Result<Vec<Part>>) -> Result<()> {
         let plan = &self.loaded.plan;
         let Some(output) = plan.main_output() else { return Ok(()) };
         let layout = plan.layout(output)?;
         self.written = match self.target {
-            Target::Folder(home) => tasks(Destination::Files(&layout, home))?,
-            Target::Stream(writer) => tasks(Destination::Stream(&layout, writer))?,
-            Target::Nowhere => Vec::new(),
+            JobOutput::Folder(home) => tasks(TaskOutput::Files(&layout, home))?,
+            JobOutput::Stream(writer) => tasks(TaskOutput::Stream(&layout, writer))?,
+            JobOutput::Nowhere => Vec::new(),
         };
         Ok(())
     }
@@ -108,8 +108,8 @@ impl<'p, 'w> Publisher<'p, 'w> {
         }
         let mut parts = self.written.clone();
         match self.target {
-            Target::Nowhere => {}
-            Target::Stream(writer) => {
+            JobOutput::Nowhere => {}
+            JobOutput::Stream(writer) => {
                 for waiting in self.waiting.values() {
                     let layout = plan.layout(waiting.like)?;
                     for source in &waiting.sources {
@@ -117,7 +117,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
                     }
                 }
             }
-            Target::Folder(home) => {
+            JobOutput::Folder(home) => {
                 self.check_names()?;
                 let write = |(): &mut (), _, (id, waiting)| self.write_files(id, waiting, home);
                 parts.extend(

@@ -165,10 +165,10 @@ impl<'w> Walker<'w, '_> {
         let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
         let entry = work_dir.stage_entry(work, &list)?;
         let control = work.control();
-        let area = self.engine.new_area()?;
-        if let Some(kept) = entry.load(work, &area.home())? {
+        let temp = self.engine.new_temp_files()?;
+        if let Some(kept) = entry.load(work, &temp.home())? {
             work.ledger.add_untimed(kept.tally, control)?;
-            return Dataset::seal(area, kept.parts, &control.stop);
+            return Dataset::seal(temp, kept.parts, &control.stop);
         }
         // What was counted so far, in parsing, is counted anew by every job.
         let alone = Work { ledger: Arc::default(), ..work.clone() };

@@ -20,9 +20,9 @@ impl SideData {
     pub fn gather(walker: &Walker, stage: usize) -> Result<Self> {
         let mut data = Self::default();
         for (name, side) in &walker.loaded.plan.stages[stage].side {
-            let area = walker.engine.new_area()?;
+            let temp = walker.engine.new_temp_files()?;
             let (file, lease) =
-                area.keep(name, &walker.loaded.control.stop, |out| write(walker, name, side, out))?;
+                temp.keep(name, &walker.loaded.control.stop, |out| write(walker, name, side, out))?;
             data.files.insert(name.clone(), file);
             data.leases.push(lease);
         }

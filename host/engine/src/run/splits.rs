@@ -1,6 +1,6 @@
 //! The splits that a stage's mappers read, as they are cut or parsed.
 
-use crate::dataset::{Area, Lease, Stored};
+use crate::dataset::{Lease, Stored, TempFiles};
 use crate::engine::Engine;
 use crate::task::{Piece, Work};
 use mrhost_base::control::Event;
@@ -55,9 +55,9 @@ impl<'p> Splits<'p> {
     pub fn parse(self, work: &Work, engine: &mut dyn Engine) -> Result<Parsed> {
         work.control().events.tell(Event::Phase("parsing", self.size));
         let splits: Vec<Piece> = self.list.collect::<Result<_>>()?;
-        let area = engine.new_area()?;
-        let files = engine.parse(work, &splits, &area.home())?;
-        Parsed::seal(splits, files, area, work)
+        let temp = engine.new_temp_files()?;
+        let files = engine.parse(work, &splits, &temp.home())?;
+        Parsed::seal(splits, files, temp, work)
     }
 }
 
@@ -66,9 +66,9 @@ impl Parsed {
         Splits::of_list(self.splits.clone())
     }
 
-    /// `files` in `area` hold the records of `splits`.
-    pub fn seal(mut splits: Vec<Piece>, files: Vec<Stored>, area: Area, work: &Work) -> Result<Self> {
-        let (sources, lease) = area.seal(files, &work.control().stop)?;
+    /// `files` in `temp` hold the records of `splits`.
+    pub fn seal(mut splits: Vec<Piece>, files: Vec<Stored>, temp: TempFiles, work: &Work) -> Result<Self> {
+        let (sources, lease) = temp.seal(files, &work.control().stop)?;
         for (piece, source) in splits.iter_mut().zip(sources) {
             piece.parsed = Some(source);
         }

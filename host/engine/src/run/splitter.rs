@@ -94,7 +94,7 @@ impl<'s, 'p> Splitter<'s, 'p> {
         if !self.needs_all {
             return self.engine.share_splits(splits);
         }
-        let (splits, lease) = self.engine.new_area()?.copy_splits(splits, &self.loaded.control.stop)?;
+        let (splits, lease) = self.engine.new_temp_files()?.copy_splits(splits, &self.loaded.control.stop)?;
         self.leases.push(lease);
         Ok(splits)
     }

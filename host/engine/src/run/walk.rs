@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::inputs::Inputs;
-use super::publish::{Publisher, Target};
+use super::publish::{JobOutput, Publisher};
 use super::{Finished, counters};
 use crate::LoadedPlan;
 use crate::dataset::Dataset;
@@ -45,7 +45,7 @@ impl<'w, 't> Walker<'w, 't> {
         engine: &'w mut dyn Engine,
         inputs: Inputs,
         work_dir: Option<&'w WorkDir>,
-        target: Target<'w, 't>,
+        target: JobOutput<'w, 't>,
         report: &'w mut Report,
     ) -> Self {
         Self {
@@ -83,7 +83,7 @@ impl<'w, 't> Walker<'w, 't> {
     }
 
     pub fn is_rehearsal(&self) -> bool {
-        matches!(self.publisher.target, Target::Nowhere)
+        matches!(self.publisher.target, JobOutput::Nowhere)
     }
 
     pub fn resolve(&self, edge: &Edge) -> Result<Resolved> {

@@ -10,7 +10,7 @@ use crate::LoadedPlan;
 use crate::dataset::{Part, PartId, Phase};
 use crate::plan::Resources;
 use crate::task::{
-    self, Destination, MapTask, MapWorker, Mapped, Partitions, Reducing, Tally, TaskTime, Work, Written,
+    self, MapTask, MapWorker, Mapped, Partitions, Reducing, Tally, TaskOutput, TaskTime, Work, Written,
     write_mapped,
 };
 use mrhost_base::control::{Canceller, Control};
@@ -88,7 +88,7 @@ impl Executor {
         let work = loaded.work(&stage, job.id.clone());
         let partition_by = if job.is_partitioned { &job.plan.settings.partition_by[..] } else { &[] };
         let layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
-        let destination = Destination::Files(&layout, &job.home);
+        let destination = TaskOutput::Files(&layout, &job.home);
         let partitions = Partitions::new(&stage, job.cuts.clone());
         match what {
             What::Scan(task) => {
@@ -133,7 +133,7 @@ impl Executor {
         job: &Job,
         partition: u32,
         partitions: &Partitions,
-        destination: Destination,
+        destination: TaskOutput,
     ) -> Result<Written> {
         let runs = blocks::receive(work, &mut self.input)?;
         let mut spills = Tally::default();

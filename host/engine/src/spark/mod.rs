@@ -15,9 +15,9 @@ pub use executor::run_task;
 use messages::{Answer, Command, Job, Outcome, Task, seconds_since_1970};
 
 use crate::LoadedPlan;
-use crate::dataset::{Area, Home, Lease, Part, SplitStream, Stored};
+use crate::dataset::{Home, Lease, Part, SplitStream, Stored, TempFiles};
 use crate::engine::Engine;
-use crate::task::{Destination, MapTask, Piece, Portion, RoundId, Sample, Shuffled, TaskTime, Tasks, Work};
+use crate::task::{MapTask, Piece, Portion, RoundId, Sample, Shuffled, TaskOutput, TaskTime, Tasks, Work};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 use mrhost_formats::FormatName;
@@ -128,32 +128,32 @@ impl<'s> Spark<'s> {
 }
 
 impl Engine for Spark<'_> {
-    fn new_area(&self) -> Result<Area> {
-        Area::shared(self.loaded.plan.settings.output.as_deref(), &self.loaded.temp_dir)
+    fn new_temp_files(&self) -> Result<TempFiles> {
+        TempFiles::shared(self.loaded.plan.settings.output.as_deref(), &self.loaded.temp_dir)
     }
 
     fn share_stream(&mut self, path: &Path) -> Result<Found> {
-        let (copy, lease) = self.new_area()?.copy_stream(path, &self.loaded.control.stop)?;
+        let (copy, lease) = self.new_temp_files()?.copy_stream(path, &self.loaded.control.stop)?;
         self.copies.push(lease);
         Ok(Found::File(copy))
     }
 
     fn share_file(&mut self, file: &Source) -> Result<Source> {
         let (copy, lease) =
-            self.new_area()?.keep(&file.name, &self.loaded.control.stop, |out| file.copy_to(out))?;
+            self.new_temp_files()?.keep(&file.name, &self.loaded.control.stop, |out| file.copy_to(out))?;
         self.copies.push(lease);
         Ok(copy)
     }
 
     fn share_splits(&mut self, splits: SplitStream) -> Result<SplitStream> {
-        let (splits, lease) = self.new_area()?.copy_splits(splits, &self.loaded.control.stop)?;
+        let (splits, lease) = self.new_temp_files()?.copy_splits(splits, &self.loaded.control.stop)?;
         self.copies.push(lease);
         Ok(splits)
     }
 
     fn scan(&mut self, work: &Work, stretches: &[Split]) -> Result<Vec<Scan>> {
         let tasks = task_for_each(stretches.iter().map(|stretch| Piece::new(stretch.clone(), 0)));
-        let unused = self.new_area()?;
+        let unused = self.new_temp_files()?;
         let job = self.job(work, &unused.home(), FormatName::default(), tasks.len());
         work.control().events.tell(Event::Phase("scanning on Spark", None));
         let outcomes = self.ask(work, &Command::Scan { job: &job, tasks: &tasks })?;
@@ -168,10 +168,10 @@ impl Engine for Spark<'_> {
         Ok(parts.into_iter().map(|part| part.file).collect())
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: Destination) -> Result<Vec<Part>> {
+    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
         let (layout, home) = match destination {
-            Destination::Files(layout, home) => (layout, home),
-            Destination::Stream(layout, writer) => {
+            TaskOutput::Files(layout, home) => (layout, home),
+            TaskOutput::Stream(layout, writer) => {
                 let dataset = self.make_dataset(work, tasks)?;
                 for part in &dataset.parts {
                     convert(&part.file, layout, work.control(), &mut writer.lock())?;

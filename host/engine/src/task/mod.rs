@@ -30,7 +30,7 @@ pub use bundle::{MapTask, Tasks, bundle, bundle_size};
 pub use feeder::Feeder;
 pub use ledger::{Ledger, TaskTime, Totals};
 pub use map::{MapWorker, Mapped};
-pub use part::{Destination, Emitted, TaskFiles, Written, write_mapped};
+pub use part::{Emitted, TaskFiles, TaskOutput, Written, write_mapped};
 pub use partitions::Partitions;
 pub use piece::{Piece, write_parsed};
 pub use records::parse;

@@ -18,7 +18,7 @@ use mrhost_formats::output::{Layout, Renderer, Router, Writer};
 use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
 
 #[derive(Clone, Copy)]
-pub enum Destination<'d, 'w> {
+pub enum TaskOutput<'d, 'w> {
     Files(&'d Layout, &'d Home),
     /// One stream for all parts, which must be written in order.
     Stream(&'d Layout, &'d Mutex<Writer<'w>>),
@@ -31,7 +31,7 @@ pub struct Written {
     pub tally: Tally,
 }
 
-impl<'d> Destination<'d, '_> {
+impl<'d> TaskOutput<'d, '_> {
     pub fn layout(self) -> &'d Layout {
         let (Self::Files(layout, _) | Self::Stream(layout, _)) = self;
         layout
@@ -242,7 +242,7 @@ impl<'e, 's> Emitted<'e, 's> {
 /// Writes the output of a task of a map-only stage: a part for each of its pieces.
 pub fn write_mapped(
     work: &Work,
-    destination: Destination,
+    destination: TaskOutput,
     pieces: &[Piece],
     mapped: &Mapped,
 ) -> Result<Vec<Part>> {
@@ -255,7 +255,7 @@ pub fn write_mapped(
     Ok(parts)
 }
 
-fn write_piece(work: &Work, destination: Destination, number: usize, runs: &[Run]) -> Result<Vec<Part>> {
+fn write_piece(work: &Work, destination: TaskOutput, number: usize, runs: &[Run]) -> Result<Vec<Part>> {
     let files = destination.write(work, Phase::Map, number, |sink| {
         let mut emitted = Emitted::new(work.control(), destination.layout(), sink);
         for run in runs {

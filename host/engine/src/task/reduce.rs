@@ -11,7 +11,7 @@ use super::groups::Groups;
 use super::instances::{INSTANCE_SIZE, instance_starts};
 use super::part::Emitted;
 use super::resumable::Resumable;
-use super::{Destination, Tally, Work, Written, random};
+use super::{Tally, TaskOutput, Work, Written, random};
 use crate::dataset::Phase;
 use mrhost_base::error::{Error, Result};
 use mrhost_base::parallel::{self, Chunks};
@@ -44,7 +44,7 @@ pub struct Reducing<'r, 'w> {
     shuffled: &'r Shuffled,
     runs: &'r [Run],
     outline: Outline<'r>,
-    destination: Destination<'r, 'w>,
+    destination: TaskOutput<'r, 'w>,
 }
 
 /// One attempt at a partition.
@@ -65,7 +65,7 @@ impl<'r, 'w> Reducing<'r, 'w> {
         work: &'r Work<'r>,
         shuffled: &'r Shuffled,
         runs: &'r [Run],
-        destination: Destination<'r, 'w>,
+        destination: TaskOutput<'r, 'w>,
     ) -> Self {
         Self { work, slow_work: work.slowed(), shuffled, runs, outline: Outline::new(runs), destination }
     }

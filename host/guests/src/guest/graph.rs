@@ -13,16 +13,15 @@ const MOST_EDGES: usize = 64;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Graph {
-    pub stages: Vec<Node>,
+    pub stages: Vec<Stage>,
     #[serde(default)]
     pub loops: Vec<Loop>,
     pub outputs: Vec<Output>,
 }
 
-/// A stage.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Node {
+pub struct Stage {
     pub name: String,
     pub reads: Vec<Edge>,
     pub mapper: bool,
@@ -94,7 +93,7 @@ impl Graph {
     }
 }
 
-impl Node {
+impl Stage {
     pub fn has(&self, kind: RoleKind) -> bool {
         match kind {
             RoleKind::Mapper => self.mapper,

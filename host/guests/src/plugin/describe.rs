@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::guest::graph::{self, Graph, Node};
+use crate::guest::graph::{self, Graph, Stage};
 use crate::guest::{
     Assignment, Description, Export, Guest, Program, Role, RoleKind, Session, Surroundings, description,
 };
@@ -88,7 +88,7 @@ impl Asker<'_> {
     }
 
     /// A stage has a mapper for each dataset that it reads. To tasks they are one mapper with so many inputs.
-    fn mapper_of_all_reads(&self, stage: &Node) -> Result<Role> {
+    fn mapper_of_all_reads(&self, stage: &Stage) -> Result<Role> {
         let mut all = self.role(RoleKind::Mapper, Some(stage), 0)?;
         for read in 1..stage.reads.len() {
             let Description { inputs, parameters, .. } =
@@ -102,7 +102,7 @@ impl Asker<'_> {
         Ok(all)
     }
 
-    fn role(&self, kind: RoleKind, stage: Option<&Node>, read: usize) -> Result<Role> {
+    fn role(&self, kind: RoleKind, stage: Option<&Stage>, read: usize) -> Result<Role> {
         let mut role = Role {
             kind,
             path: self.name.into(),

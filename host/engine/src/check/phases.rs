@@ -1,4 +1,4 @@
-//! Runs the steps of a stage one at a time, each as a stage of its own on the local engine.
+//! Runs the phases of a stage one at a time, each as a stage of its own on the local engine.
 
 use std::sync::Arc;
 
@@ -18,17 +18,17 @@ use mrhost_base::limits::Limits;
 use mrhost_formats::input::Division;
 use mrhost_guests::guest::Surroundings;
 
-/// The most output of one step, since all of it is held, in several times its own size.
+/// The most output of one phase, since all of it is held, in several times its own size.
 const MOST_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Steps<'b> {
+pub struct Phases<'b> {
     pub work: &'b Work<'b>,
     /// Any piece of the stage. Pairs are given to the engine as if they were its records.
     pub piece: &'b Piece,
 }
 
-impl<'b> Steps<'b> {
+impl<'b> Phases<'b> {
     pub fn stage(self) -> &'b Stage {
         self.work.stage
     }

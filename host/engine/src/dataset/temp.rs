@@ -16,17 +16,17 @@ use mrhost_storage::{self as storage, Folder, Found, Mode, Source, Staged, Tempo
 /// The splits of one file, each made when it is asked for.
 pub type SplitStream = Box<dyn Iterator<Item = Result<Split>> + Send>;
 
-pub enum Area {
+pub enum TempFiles {
     Store(Arc<Store>),
     /// A temporary folder that other machines can reach, on a disk or in a store.
     Shared(Folder, Lease),
 }
 
-/// Keeps the files of an area for as long as a clone of it lives.
+/// Keeps temporary files for as long as a clone of it lives.
 #[derive(Clone, Default)]
 pub struct Lease(Option<Arc<Temporary>>);
 
-impl Area {
+impl TempFiles {
     /// Makes room beside the job's `output`, which Spark's executors must be able to reach, or else in `temp_dir`.
     pub fn shared(output: Option<&Path>, temp_dir: &Path) -> Result<Self> {
         let temporary = output.map_or_else(|| Temporary::inside(temp_dir), Temporary::beside)?;
@@ -62,7 +62,7 @@ impl Area {
         Ok((files.into_iter().map(source).collect::<Result<_>>()?, lease))
     }
 
-    /// Fills the area with one file, which messages call `name`.
+    /// Keeps one file, which messages call `name`.
     pub fn keep(
         self,
         name: &str,
@@ -76,7 +76,7 @@ impl Area {
         Ok((source, lease))
     }
 
-    /// Fills the area with all that standard input or a pipe gives.
+    /// Keeps all that standard input or a pipe gives.
     pub fn copy_stream(self, path: &Path, stop: &Stop) -> Result<(Source, Lease)> {
         let name = storage::stream_name(path);
         self.keep(&name, stop, |out| {
@@ -85,7 +85,7 @@ impl Area {
         })
     }
 
-    /// Fills the area with the content of a compressed file, and returns the same splits, which then read that.
+    /// Keeps the content of a compressed file, and returns the same splits, which then read that.
     pub fn copy_splits(self, splits: SplitStream, stop: &Stop) -> Result<(SplitStream, Lease)> {
         let home = self.home();
         let mut files = Vec::new();
