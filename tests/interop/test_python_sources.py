@@ -82,6 +82,8 @@ def test_the_operator_names_a_whole_folder(tmp_path):
     write(tmp_path, {f"more/{name}": "" for name in [*APP, ".env"]} | {"secret.py": ""})
     (tmp_path / "more/linked.py").symlink_to(tmp_path / "secret.py")
     assert seen(tmp_path, "pass", "--python-path", "more") == {f"/packages/{name}" for name in APP}
+    inspect = [MRHOST, "inspect", "project/job.py", "--python-path=more"]
+    assert "more/app/conf/service-account.json" in subprocess.check_output(inspect, cwd=tmp_path, text=True)
     assert "not a folder" in run(WORD_COUNT, "--python-path", "nowhere", cwd=tmp_path, status=2)
 
 

@@ -34,6 +34,10 @@ pub struct InspectFlags {
     #[arg(long)]
     unsandboxed: bool,
 
+    /// Let Python import from this folder, and read all its files
+    #[arg(long, value_name = "DIR")]
+    python_path: Vec<PathBuf>,
+
     /// Guess the types of CSV or JSON from the first N rows [default: 10000]
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
@@ -95,7 +99,9 @@ fn inspect_plugin(path: &Path, flags: &InspectFlags, console: &Console) -> Resul
     let control = Control::new(limits, Canceller::default(), Some(console.listener()));
     let mut loader = Loader::new(&control);
     loader.unsandboxed = flags.unsandboxed;
-    let plugin = loader.load(&Code::File(path.into()))?;
+    let mut code = Code::File(path.into());
+    flags.python_path.iter().for_each(|folder| code.add_python_path(folder));
+    let plugin = loader.load(&code)?;
     console.clear();
     let contract = &plugin.contract;
     if flags.json {
