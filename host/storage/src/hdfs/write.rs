@@ -1,9 +1,12 @@
 //! Writes one file into a staging folder.
 //!
-//! The library survives a DataNode that dies in the middle of a block. But it fails if the NameNode offers a dead one
-//! for a new block, as that does until it has noticed. So we go on in a new file, with a copy of the blocks so far.
+//! The library does not always survive the death of a DataNode. Above all it fails if the NameNode offers a dead one
+//! for a new block, as that does until it has noticed. So we go on in a new file, with a copy of what was written:
+//! the finished blocks from HDFS, and the last from a temporary file.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -25,9 +28,7 @@ pub fn write(
     name: &str,
     content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<Staged> {
-    let attempt =
-        request("write in", &staging.parent(), async |client, _| Attempt::new(client, staging).await)?;
-    let mut out = BufWriter::with_capacity(STEP, Out { staging, name, attempt, written: 0 });
+    let mut out = BufWriter::with_capacity(STEP, Out::new(staging, name)?);
     let filled = content(&mut out).and_then(|()| out.flush().or_error(ErrorKind::System, || name));
     let (mut out, _) = out.into_parts();
     filled?;
@@ -54,9 +55,28 @@ struct Out<'o> {
     name: &'o str,
     attempt: Attempt,
     written: usize,
+    /// The last `block` bytes, each at its offset modulo that.
+    tail: File,
+    block: usize,
 }
 
-impl Out<'_> {
+impl<'o> Out<'o> {
+    fn new(staging: &'o Object, name: &'o str) -> Result<Self> {
+        let (attempt, status) = request("write in", &staging.parent(), async |client, _| {
+            let attempt = Attempt::new(client, staging).await?;
+            let status = client.get_file_info(&path(&staging.child(&attempt.ticket))).await?;
+            Ok((attempt, status))
+        })?;
+        let tail = tempfile::tempfile().or_error(ErrorKind::System, || "cannot make a temporary file")?;
+        let block = status.blocksize.filter(|size| *size > 0).unwrap_or(128 << 20) as usize;
+        Ok(Self { staging, name, attempt, written: 0, tail, block })
+    }
+
+    /// How much is handled at once from `offset` on. It does not cross the end of a block.
+    fn step_at(&self, offset: usize) -> usize {
+        STEP.min(self.block - offset % self.block)
+    }
+
     /// Does `step` until no DataNode fails it.
     fn persist(&mut self, step: impl AsyncFn(&mut FileWriter) -> hdfs_native::Result<()>) -> Result<()> {
         let mut backoff = Backoff::default();
@@ -99,18 +119,18 @@ impl Out<'_> {
     }
 
     async fn copy_to(&self, client: &Client, writer: &mut FileWriter) -> hdfs_native::Result<()> {
-        if self.written == 0 {
-            return Ok(());
-        }
         let reader = client.read(&path(&self.staging.child(&self.attempt.ticket))).await?;
-        if reader.file_length() < self.written {
-            return Err(HdfsError::OperationFailed("the DataNodes of a block have failed".into()));
-        }
-        let mut piece = vec![0; STEP];
-        for start in (0..self.written).step_by(STEP) {
-            let piece = &mut piece[..STEP.min(self.written - start)];
-            reader.read_range_buf(piece, start).await?;
-            writer.write_bytes(Bytes::copy_from_slice(piece)).await?;
+        let mut done = 0;
+        while done < self.written {
+            let mut piece = vec![0; self.step_at(done).min(self.written - done)];
+            if self.written - done <= self.block {
+                self.tail.read_exact_at(&mut piece, (done % self.block) as u64)?;
+            } else if done + piece.len() <= reader.file_length() {
+                reader.read_range_buf(&mut piece, done).await?;
+            } else {
+                return Err(HdfsError::OperationFailed("the DataNodes of a block have failed".into()));
+            }
+            done += writer.write_bytes(piece.into()).await?;
         }
         Ok(())
     }
@@ -118,9 +138,10 @@ impl Out<'_> {
 
 impl Write for Out<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        let bytes = Bytes::copy_from_slice(&bytes[..bytes.len().min(STEP)]);
+        let bytes = Bytes::copy_from_slice(&bytes[..bytes.len().min(self.step_at(self.written))]);
         self.persist(async |writer| writer.write_bytes(bytes.clone()).await.map(drop))
             .map_err(std::io::Error::other)?;
+        self.tail.write_all_at(&bytes, (self.written % self.block) as u64)?;
         self.written += bytes.len();
         Ok(bytes.len())
     }
