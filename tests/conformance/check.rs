@@ -59,7 +59,9 @@ fn every_example_passes() {
         format!("{{\"page\":\"{page}\",\"rank\":1,\"links\":[\"{}\",\"{}\",\"0\"]}}\n", page / 2, page / 3)
     };
     place.write("text", prose(1, 2000)).write("log", (0..60).map(request).collect::<String>());
-    place.write("pages.jsonl", (0..50).map(page).collect::<String>()).write("stop", "w1");
+    place
+        .write("pages.jsonl", (0..50).map(page).collect::<String>() + "{\"page\":\"end\"}\n")
+        .write("stop", "w1");
     place.shell("mrhost run @teragen -D rows=300 -o rows && mrhost run @terasort rows -o sorted").ok();
     let jobs = [
         "@wordcount text",
