@@ -1,10 +1,8 @@
 //! Hive's folders, named `column=value`, which give that column to every row below them.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 /// Stands for none. Hive and Spark also write it for empty text.
@@ -14,15 +12,6 @@ const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 pub struct FolderColumn {
     pub name: String,
     pub value: Option<String>,
-}
-
-impl FolderColumn {
-    /// Whether the value is a time as Spark spells it: in the zone of its session, which it does not name.
-    pub fn is_local_time(&self) -> bool {
-        static TIME: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^[0-9-]{10} [0-9]{2}:[0-9:.]+$").expect("it is valid"));
-        self.value.as_ref().is_some_and(|value| TIME.is_match(value))
-    }
 }
 
 /// Whether a folder is named `column=value`.
