@@ -83,3 +83,19 @@ macro_rules! tuples {
 }
 
 tuples!(A B C D E F G H);
+
+/// Declares a name for one of a role's types, which borrows for any lifetime.
+macro_rules! role_type {
+    ($name:ident, $role:ident, $type:ident) => {
+        #[doc(hidden)]
+        pub struct $name<R>(std::marker::PhantomData<R>);
+
+        #[diagnostic::do_not_recommend]
+        impl<R: $role> $crate::data::Data for $name<R> {
+            // No pipeline compares it.
+            type Shape = ();
+            type At<'a> = R::$type<'a>;
+        }
+    };
+}
+pub(crate) use role_type;

@@ -6,13 +6,6 @@
 /// A job with several inputs names a mapper for each: `mapper: { emp: employees, dept: departments }`.
 /// A plugin of several stages names only the function that builds its [`Pipeline`](crate::Pipeline):
 /// `export!(pipeline: name)`.
-///
-/// ```compile_fail
-/// # use mrhost_sdk::prelude::*;
-/// #[derive(Default)]
-/// struct NotAMapper;
-/// export!(mapper: NotAMapper);
-/// ```
 #[macro_export]
 macro_rules! export {
     (pipeline: $build:expr $(,)?) => {

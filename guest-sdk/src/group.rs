@@ -12,7 +12,7 @@ use crate::{Record, host};
 ///
 /// This is an [`Iterator`] if the value borrows nothing. Otherwise use [`Self::next_borrowed`].
 pub struct Group<'g, V> {
-    groups: &'g mut Groups,
+    pub(crate) groups: &'g mut Groups,
     value: PhantomData<V>,
 }
 

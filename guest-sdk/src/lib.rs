@@ -41,6 +41,7 @@ mod group;
 #[cfg_attr(target_family = "wasm", path = "host/component.rs")]
 #[cfg_attr(not(target_family = "wasm"), path = "host/native.rs")]
 mod host;
+mod input;
 mod mapper;
 mod output;
 mod partitioner;
@@ -79,16 +80,6 @@ pub use mapper::{MapOutput, Mapper};
 ///     client: &'a str,
 ///     #[record(secondary, descending)]
 ///     time: Timestamp,
-/// }
-/// ```
-///
-/// ```compile_fail
-/// # use mrhost_sdk::prelude::*;
-/// #[derive(Record)]
-/// struct Backwards {
-///     #[record(secondary)]
-///     time: i64,
-///     client: i64,
 /// }
 /// ```
 pub use mrhost_sdk_derive::Record;

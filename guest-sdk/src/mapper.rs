@@ -2,15 +2,12 @@
 
 use std::any::{Any, TypeId};
 use std::cell::Cell;
-use std::marker::PhantomData;
 
-use mrhost_wire::batch;
-
+use crate::data::role_type;
 use crate::describe::{self, Type, array, optional, quoted};
 use crate::fold::Folder;
 use crate::output::{Output, Sink, Tags};
-use crate::record::read_input;
-use crate::{Context, Parameter, Record, Result, Setup, host, window};
+use crate::{Context, Parameter, Record, Result, Setup, host, input, window};
 
 /// Turns each input record into any number of pairs. Each split of the input gets a new one.
 #[diagnostic::on_unimplemented(
@@ -56,33 +53,17 @@ pub trait Mapper: Setup {
     }
 }
 
-/// Takes the pairs of a [`Mapper`].
-pub struct MapOutput<M> {
-    sink: Sink,
-    mapper: PhantomData<M>,
-}
+/// The [`Output`] of a [`Mapper`].
+pub type MapOutput<'o, M> = Output<'o, KeyOf<M>, ValueOf<M>>;
 
-impl<M: Mapper> MapOutput<M> {
-    /// Emits a pair.
-    #[inline(always)]
-    pub fn emit(&mut self, key: M::Key<'_>, value: M::Value<'_>) {
-        self.sink.emit_mapped(key, value);
-    }
+role_type!(KeyOf, Mapper, Key);
+role_type!(ValueOf, Mapper, Value);
 
-    /// In a map-only job, writes a pair to the file `NAME-m-00000` beside the parts.
-    pub fn emit_to(&mut self, name: &str, key: M::Key<'_>, value: M::Value<'_>) {
-        self.sink.emit_to(name, &key, &value);
-    }
-
-    /// Where the current record starts in its file: in bytes for text, in rows for Parquet and the like.
-    pub fn offset(&self) -> u64 {
-        self.sink.offset
-    }
-
+impl<M: Mapper> MapOutput<'_, M> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn plain<'k, 'v>(&mut self) -> Output<'_, M::Key<'k>, M::Value<'v>> {
-        Output::of_mapper(&mut self.sink)
+        Output::of_mapper(self.sink)
     }
 }
 
@@ -101,30 +82,35 @@ fn run<M: Mapper>(folder: Option<Folder>, tags: Tags) -> Result<()> {
     if let Some(folder) = folder {
         sink.hot_keys = folder.start(TypeId::of::<M::Value<'static>>())?;
     }
-    let mut out = MapOutput { sink, mapper: PhantomData };
+    let has_references = host::property("references").is_some();
     loop {
         let batch = host::read();
         if batch.is_empty() {
             break;
         }
-        let (base, data, entries) = batch::take_records(&batch)?;
+        let mut input = input::open(&batch)?;
+        sink.begin_batch(&batch[..input.dictionaries_end]);
         window::with(&batch, || -> Result<()> {
-            for (index, entry) in entries.enumerate() {
-                out.sink.offset = base + u64::from(entry.offset);
+            for row in 0..input.rows {
+                let (offset, record) = input.next(row).context("a record does not fit its type")?;
+                sink.offset = offset;
                 // The host maps the split again without a rejected record, so nothing need be taken back.
-                let input = read_input(&data[entry.start as usize..], entry.range().len());
-                if let Err(error) = mapper.map(input.context("a record does not fit its type")?, &mut out) {
-                    host::reject(index as u32, &format!("{error:#}"));
+                if let Err(error) = mapper.map(record, &mut Output::of_mapper(&mut sink)) {
+                    host::reject(row as u32, &format!("{error:#}"));
                 }
             }
             Ok(())
         })?;
+        sink.begin_batch(&[]);
+        if has_references {
+            sink.send();
+        }
     }
-    mapper.finish(&mut out)?;
+    mapper.finish(&mut Output::of_mapper(&mut sink))?;
     if M::REUSABLE {
         KEPT.set(Some(Box::new(mapper)));
     }
-    out.sink.finish()
+    sink.finish()
 }
 
 /// A mapper and the name of its input, with its types erased.
@@ -173,6 +159,7 @@ fn members<M: Mapper>() -> String {
         ("generates", text(M::GENERATES)),
         ("stateless", (M::REUSABLE || size_of::<M>() == 0).to_string()),
         ("reusable", M::REUSABLE.to_string()),
+        ("batches", text((!M::Input::BARE).then_some("columns"))),
         ("whole_files", M::WHOLE_FILES.to_string()),
         ("lines_per_task", optional(M::LINES_PER_TASK)),
         ("record_start", text(M::RECORD_START)),

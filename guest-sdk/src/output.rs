@@ -11,7 +11,7 @@ use crate::{Record, Result, host, window};
 
 /// Takes the pairs of a mapper or reducer: keys of type `K`, and values of type `V`. Either may be `()`.
 pub struct Output<'o, K, V> {
-    sink: &'o mut Sink,
+    pub(crate) sink: &'o mut Sink,
     is_mapper: bool,
     pair: Invariant<(K, V)>,
 }
@@ -220,8 +220,19 @@ impl Sink {
 
     pub fn finish(&mut self) -> Result<()> {
         self.stop_folding()?;
+        self.send();
+        Ok(())
+    }
+
+    pub fn send(&mut self) {
         self.main.send();
         self.named.send();
-        Ok(())
+    }
+
+    /// Says where the text of the next batch's dictionaries is.
+    pub fn begin_batch(&mut self, dictionaries: &[u8]) {
+        if let Some(hot_keys) = &mut self.hot_keys {
+            hot_keys.known.reset(dictionaries);
+        }
     }
 }

@@ -270,9 +270,13 @@ impl<'a, T: Record<'a>> Record<'a> for Option<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut impl Decoder<'a>) -> Decoded<Self> {
-        input.flag()?.then(|| T::decode(input)).transpose()
+        if input.flag()? {
+            return T::decode(input).map(Some);
+        }
+        input.absent();
+        Ok(None)
     }
 }
 

@@ -1,9 +1,8 @@
 //! The reducer, and the loop that feeds it.
 
-use std::marker::PhantomData;
-
 use mrhost_wire::Buffer;
 
+use crate::data::role_type;
 use crate::describe::{self, optional, quoted};
 use crate::group::{Group, Groups};
 use crate::output::{Output, Sink};
@@ -51,46 +50,25 @@ pub trait Reducer: Setup {
     }
 }
 
-/// Takes the pairs of a [`Reducer`].
-pub struct ReduceOutput<R> {
-    pub(crate) sink: Sink,
-    reducer: PhantomData<R>,
-}
+/// The [`Output`] of a [`Reducer`].
+pub type ReduceOutput<'o, R> = Output<'o, OutputKeyOf<R>, OutputValueOf<R>>;
 
-impl<R: Reducer> ReduceOutput<R> {
-    /// Emits a pair.
-    #[inline(always)]
-    pub fn emit(&mut self, key: R::OutputKey<'_>, value: R::OutputValue<'_>) {
-        self.sink.emit_reduced(&key, &value);
-    }
+/// The [`Group`] of a [`Reducer`].
+pub type Values<'g, R> = Group<'g, ValueOf<R>>;
 
-    /// Writes a pair to the file `NAME-r-00000` beside the parts.
-    pub fn emit_to(&mut self, name: &str, key: R::OutputKey<'_>, value: R::OutputValue<'_>) {
-        self.sink.emit_to(name, &key, &value);
-    }
+role_type!(ValueOf, Reducer, Value);
+role_type!(OutputKeyOf, Reducer, OutputKey);
+role_type!(OutputValueOf, Reducer, OutputValue);
 
+impl<R: Reducer> ReduceOutput<'_, R> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn plain<'k, 'v>(&mut self) -> Output<'_, R::OutputKey<'k>, R::OutputValue<'v>> {
-        Output::of_reducer(&mut self.sink)
+        Output::of_reducer(self.sink)
     }
-}
-
-/// The values of one key, in input order. They stream from the host, so they need not fit in memory.
-///
-/// This is an [`Iterator`] if the value borrows nothing. Otherwise use [`Self::next_borrowed`].
-pub struct Values<'g, R> {
-    groups: &'g mut Groups,
-    reducer: PhantomData<R>,
 }
 
 impl<'g, R: Reducer> Values<'g, R> {
-    /// The next value, whose text lasts until the next call: `while let Some(value) = values.next_borrowed()`.
-    #[inline(always)]
-    pub fn next_borrowed(&mut self) -> Option<R::Value<'_>> {
-        self.groups.decoded_value()
-    }
-
     #[doc(hidden)]
     #[inline(always)]
     pub fn plain<'v>(self) -> Group<'g, R::Value<'v>> {
@@ -126,22 +104,18 @@ pub fn describe_reducer<R: Reducer>() -> String {
 pub fn run_reducer<R: Reducer>() -> Result<()> {
     let mut reducer = R::setup()?;
     let is_combiner = host::property("role").as_deref() == Some("combiner");
-    let mut out = ReduceOutput { sink: Sink::default(), reducer: PhantomData };
+    let mut sink = Sink::default();
     let mut groups = Groups::default();
     let mut key = Buffer::new();
     while let Some(bytes) = groups.key() {
         key.clear();
         key.put(bytes);
         if is_combiner {
-            out.sink.require_key(bytes);
+            sink.require_key(bytes);
         }
-        reducer.reduce(
-            read_key(&mut key)?,
-            Values { groups: &mut groups, reducer: PhantomData },
-            &mut out,
-        )?;
+        reducer.reduce(read_key(&mut key)?, Group::new(&mut groups), &mut Output::of_reducer(&mut sink))?;
         while groups.value().is_some() {}
     }
-    reducer.finish(&mut out)?;
-    out.sink.finish()
+    reducer.finish(&mut Output::of_reducer(&mut sink))?;
+    sink.finish()
 }

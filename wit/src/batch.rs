@@ -132,7 +132,7 @@ pub fn put_records(out: &mut Buffer, base: u64, data: &[u8], entries: &[Entry]) 
 }
 
 /// Reads a mapper's batch: its base, its data and its entries.
-pub fn take_records(mut batch: &[u8]) -> Decoded<(u64, &[u8], impl Iterator<Item = Entry>)> {
+pub fn take_records(mut batch: &[u8]) -> Decoded<(u64, &[u8], impl ExactSizeIterator<Item = Entry>)> {
     let base = u64::from_le_bytes(take_array(&mut batch)?);
     let length = u32::from_le_bytes(take_array(&mut batch)?);
     let count = u32::from_le_bytes(take_array(&mut batch)?);

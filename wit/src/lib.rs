@@ -5,6 +5,7 @@
 
 pub mod batch;
 mod buffer;
+pub mod columns;
 mod key;
 mod value;
 
@@ -106,6 +107,10 @@ pub trait Decoder<'a> {
             _ => Err(Malformed("a flag is neither 0 nor 1")),
         }
     }
+
+    /// Passes over the value of an option that has none. Only a column holds one there.
+    #[inline(always)]
+    fn absent(&mut self) {}
 
     /// Checks that the record was read to its end.
     #[inline]

@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import json
 import os
 import socket
 import struct
@@ -65,9 +64,9 @@ class ChannelHost:
     def read(self) -> bytes:
         return self.channel.ask("read") or b""
 
-    def read_arrow(self, row: object) -> Any:
+    def read_arrow(self) -> Any:
         ipc = importlib.import_module("pyarrow.ipc")
-        stream = self.channel.ask("read-arrow", data=json.dumps(row).encode())
+        stream = self.read()
         return ipc.open_stream(stream).read_next_batch() if stream else None
 
     def emit(self, output: str, batch: bytes | bytearray) -> None:

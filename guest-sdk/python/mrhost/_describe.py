@@ -38,5 +38,6 @@ def _input(mapper: Role) -> object:
         "key": key.json,
         "value": value.json,
         "stateless": not inspect.isclass(mapper.target),
+        "batches": "arrow" if mapper.signature.takes_batches else None,
         **{name: option for name, option in mapper.options.items() if name not in ("input", "reducers")},
     }

@@ -46,7 +46,7 @@ class NativeHost:
     def read(self) -> bytes:
         return next(self.batches, b"")
 
-    def read_arrow(self, row: object) -> Any:
+    def read_arrow(self) -> Any:
         return next(self.batches, None)
 
     def emit(self, output: str, batch: bytes | bytearray) -> None:

@@ -28,7 +28,7 @@ class Mapping:
         host, record = task.host, self.role.signature.takes[0]
         output = task.output = self.output
         if self.role.signature.takes_batches:
-            while (batch := host.read_arrow(record.json)) is not None:
+            while (batch := host.read_arrow()) is not None:
                 output.write([self.map_record(batch)])
         else:
             # A record file holds what some plugin has emitted, as between the stages of `--then`.

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod head;
+mod known;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::any::TypeId;
 use std::mem::MaybeUninit;
 
 use head::Head;
+use known::Known;
 use mrhost_wire::{Buffer, batch};
 use table::Table;
 
@@ -96,6 +98,7 @@ impl<C: Combiner> Totals for TotalsOf<C> {
 
 pub(crate) struct HotKeys {
     table: Table,
+    pub known: Known,
     /// Room to encode a key.
     key: Buffer,
     totals: Box<dyn Totals>,
@@ -122,6 +125,7 @@ impl HotKeys {
         let mut totals = Box::new(TotalsOf { combiner: C::setup()?, pending, totals: Vec::new() });
         Ok(Some(Self {
             table: Table::new(),
+            known: Known::default(),
             key: Buffer::new(),
             values: totals.room(),
             totals,
@@ -141,6 +145,11 @@ impl HotKeys {
         {
             return self.table.slot_of_short(head);
         }
+        if let Some(bytes) = key.bare()
+            && let Some(place) = self.known.place(bytes)
+        {
+            return self.known.get(place, bytes).or_else(|| self.learn(place, bytes));
+        }
         let in_batch = key.bare().and_then(|bytes| Some((bytes, window::peek(bytes, |head| *head)?)));
         let (bytes, head) = match in_batch {
             Some(found) => found,
@@ -152,6 +161,16 @@ impl HotKeys {
             }
         };
         self.table.slot(bytes, head)
+    }
+
+    /// Looks up a key that starts at `place` of the batch's dictionaries.
+    #[inline(never)]
+    fn learn(&mut self, place: usize, key: &[u8]) -> Option<u32> {
+        self.key.clear();
+        self.key.put(key);
+        let slot = self.table.slot(key, self.key.padded_head())?;
+        self.known.set(place, key, slot);
+        Some(slot)
     }
 
     /// Adds `value` to the total of `slot`.

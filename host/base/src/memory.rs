@@ -159,9 +159,16 @@ impl Claim {
         let this_thread = std::thread::current().id();
         let mut claimants = pool.claimants.lock();
         self.step_back(&mut claimants);
-        while !pool.make_room(bytes - self.bytes())? && claimants.iter().any(|&other| other != this_thread) {
+        // While it waits, this thread is not at work with its other claims either.
+        let others = claimants.extract_if(.., |thread| *thread == this_thread).count();
+        pool.claim_ended.notify_all();
+        let mut has_room = pool.make_room(bytes - self.bytes());
+        while matches!(has_room, Ok(false)) && !claimants.is_empty() {
             pool.claim_ended.wait(&mut claimants);
+            has_room = pool.make_room(bytes - self.bytes());
         }
+        claimants.extend(std::iter::repeat_n(this_thread, others));
+        has_room?;
         self.reservation.set(bytes);
         self.holder = Some(this_thread);
         claimants.push(this_thread);

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::plan::{Plan, Resources, Stage};
+use crate::plan::{Output, Plan, Resources, Stage};
 use crate::task::{Budget, RoundId, Work};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_formats::input::Input;
+use mrhost_formats::output::Layout;
 use mrhost_guests::guest::Surroundings;
 use mrhost_guests::plugin::Loader;
 use mrhost_shuffle::Store;
@@ -27,6 +28,8 @@ pub struct LoadedPlan {
     loader: Mutex<Loader>,
     pub temp_dir: PathBuf,
     pub store: Arc<Store>,
+    /// As in a [`Layout`], once the inputs are found.
+    pub(crate) has_local_times: OnceLock<bool>,
 }
 
 impl LoadedPlan {
@@ -37,18 +40,17 @@ impl LoadedPlan {
         for (name, path) in &plan.settings.files {
             files.insert(name.clone(), Arc::new(SideFile::open(loader.locate(path), &temp_dir)?));
         }
+        let store = Store::new(temp_dir.clone(), resources.memory);
         let inputs = plan.readings.iter().enumerate().map(|(number, reading)| Input {
             number,
-            of: reading.of.clone(),
-            options: reading.options.clone(),
             earns_quota: reading.is_users,
-            limits: control.limits.clone(),
-            stop: control.stop.clone(),
-            events: control.events.clone(),
+            pool: Some(store.pool().clone()),
+            ..Input::new(reading.of.clone(), reading.options.clone(), &control)
         });
         Ok(Self {
             inputs: inputs.map(Arc::new).collect(),
-            store: Store::new(temp_dir.clone(), resources.memory),
+            store,
+            has_local_times: OnceLock::new(),
             loader: Mutex::new(loader),
             plan,
             control,
@@ -61,6 +63,13 @@ impl LoadedPlan {
     /// A stage with its roles loaded.
     pub fn stage(&self, index: usize) -> Result<Stage> {
         self.plan.stages[index].with_roles(|name| name.load(&mut self.loader.lock()))
+    }
+
+    /// How an output is written, given what the inputs hold.
+    pub(crate) fn layout(&self, output: &Output) -> Result<Layout> {
+        let mut layout = self.plan.layout(output)?;
+        layout.has_local_times = self.has_local_times.get() == Some(&true);
+        Ok(layout)
     }
 
     /// The files that its code was loaded from: what the job calls each, and where it is.

@@ -1,13 +1,15 @@
-//! What the readers and the writers of files have in common: names, codecs and two container formats.
+//! Turns files into batches, and batches into files.
 
 mod archive;
 mod codec;
+pub mod columns;
 mod decompress;
 mod fit;
 mod hadoop_blocks;
 pub mod input;
 pub mod magic;
 mod name;
+mod old_rests;
 pub mod output;
 pub mod records;
 mod roll;

@@ -4,16 +4,18 @@ use std::io::{Read, Write};
 
 use bytes::Bytes;
 use mrhost_wire::batch::take_sized;
+use mrhost_wire::{Buffer, Decoded, Encoder, ValueEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::Codec;
+use super::{Codec, old_rests};
 use mrhost_base::error::{Error, Result, error, fail};
 use mrhost_base::limits::oversized;
 use mrhost_base::types::Pair;
 use mrhost_storage::Source;
 
 pub const MAGIC: &[u8; 8] = b"\x89MRR\r\n\x1a\n";
-const VERSION: u32 = 1;
+/// The versions differ only in the form of a rest, so a file with none has the first.
+const VERSION: u32 = 2;
 /// A block closes with the first row that takes it past this size.
 const BLOCK: usize = 256 << 10;
 /// The magic number and the version, before the first frame.
@@ -28,6 +30,8 @@ pub struct Header {
     #[serde(flatten)]
     pub pair: Pair,
     codec: Codec,
+    #[serde(skip)]
+    has_old_rests: bool,
 }
 
 /// It covers the frame's place too, so that one which has moved is found out.
@@ -51,7 +55,8 @@ pub struct Writer<W> {
 
 impl<W: Write> Writer<W> {
     pub fn new(mut out: W, pair: &Pair, codec: Codec) -> std::io::Result<Self> {
-        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
+        let version = if pair.row().holds_rest() { VERSION } else { 1 };
+        out.write_all(&[&MAGIC[..], &version.to_le_bytes()].concat())?;
         let mut writer = Self {
             out,
             codec,
@@ -61,7 +66,7 @@ impl<W: Write> Writer<W> {
             next_row: 0,
             index: Vec::new(),
         };
-        writer.frame(&[&serde_json::to_vec(&Header { pair: pair.clone(), codec })?])?;
+        writer.frame(&[&serde_json::to_vec(&Header { pair: pair.clone(), codec, has_old_rests: false })?])?;
         Ok(writer)
     }
 
@@ -161,21 +166,37 @@ impl<'s> Frames<'s> {
         if rows.len() > room {
             return Err(oversized(most).within(&self.source.name));
         }
+        let rows = if header.has_old_rests {
+            migrated(&header.pair, &rows).map_err(|_| damaged(self.source))?
+        } else {
+            rows
+        };
         Ok(Some((u64::from_le_bytes(*first_row), rows)))
     }
+}
+
+fn migrated(pair: &Pair, mut rows: &[u8]) -> Decoded<Bytes> {
+    let (of, mut all, mut row) = (pair.row(), Buffer::new(), Buffer::new());
+    while !rows.is_empty() {
+        row.clear();
+        old_rests::migrate(&of, take_sized(&mut rows)?, 0, &mut row)?;
+        ValueEncoder(&mut all).bytes(&row);
+    }
+    Ok(all.to_vec().into())
 }
 
 /// Reads a file's header, and where each block starts and the last ends.
 pub fn open(source: &Source) -> Result<(Header, Vec<u64>)> {
     let (name, preamble) = (&source.name, source.read_bytes(0..PREAMBLE)?);
-    match preamble.strip_prefix(MAGIC).map(|version| version.try_into().map(u32::from_le_bytes)) {
+    let version = match preamble.strip_prefix(MAGIC).map(|version| version.try_into().map(u32::from_le_bytes))
+    {
         None => fail!(Input, "{name} is not a record file"),
         Some(Ok(version)) if version > VERSION => {
             fail!(Input, "{name} is a record file of version {version}; upgrade mrhost to read it")
         }
-        Some(Ok(VERSION)) if source.size >= PREAMBLE + TRAILER => {}
+        Some(Ok(version @ 1..)) if source.size >= PREAMBLE + TRAILER => version,
         Some(_) => return Err(damaged(source)),
-    }
+    };
     let trailer = source.read_bytes(source.size - TRAILER..source.size)?;
     let end = trailer
         .strip_suffix(MAGIC)
@@ -186,9 +207,10 @@ pub fn open(source: &Source) -> Result<(Header, Vec<u64>)> {
     let bounds: Vec<u64> = index.as_chunks().0.iter().copied().map(u64::from_le_bytes).chain([end]).collect();
 
     let mut frames = Frames::new(source, PREAMBLE..end)?;
-    let header: Header = serde_json::from_slice(&frames.next()?).map_err(|_| damaged(source))?;
+    let mut header: Header = serde_json::from_slice(&frames.next()?).map_err(|_| damaged(source))?;
     let sound = bounds.is_sorted()
         && bounds[0] == frames.range.start
         && [&header.pair.key, &header.pair.value].iter().all(|of| of.validate(64).is_ok());
+    header.has_old_rests = version == 1 && header.pair.row().holds_rest();
     if sound { Ok((header, bounds)) } else { Err(damaged(source)) }
 }

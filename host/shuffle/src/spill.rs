@@ -21,7 +21,7 @@ const PAGE: u64 = 4096;
 const PIECE: u64 = 1 << 20;
 
 pub(super) struct SpillFiles {
-    folder: PathBuf,
+    pub folder: PathBuf,
     files: Mutex<Files>,
     /// The bytes of all spills that exist.
     size: AtomicU64,

@@ -1,7 +1,7 @@
 //! Where runs are kept: in memory while nothing else needs it, otherwise on disk. It knows nothing of their order.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
@@ -67,6 +67,10 @@ impl Store {
             spare: Mutex::default(),
             arenas: Mutex::default(),
         })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.files.folder
     }
 
     pub fn pool(&self) -> &Arc<Pool> {

@@ -86,15 +86,7 @@ pub fn file(bytes: &[u8]) {
     }
     let reader = usize::from(*reader) % READERS.len();
     let control = control();
-    let input = Arc::new(Input {
-        number: 0,
-        of: type_of(*of),
-        options: options(READERS[reader]),
-        earns_quota: false,
-        limits: control.limits,
-        stop: control.stop,
-        events: control.events,
-    });
+    let input = Arc::new(Input::new(type_of(*of), options(READERS[reader]), &control));
     let as_file = |size| {
         let file = InputFile::open(&input, Source::memory("f", content.to_vec().into()))?;
         records(splits(file, size)?.into_iter().map(Ok))

@@ -10,7 +10,7 @@ use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::Result;
 use mrhost_base::limits::Limits;
 use mrhost_base::types::{Pair, Type};
-use mrhost_formats::output::{Layout, Renderer, Writer};
+use mrhost_formats::output::{Layout, Renderer, Workspace, Writer};
 use mrhost_guests::guest::RoleKind;
 use mrhost_guests::guest::description::parse as parse_description;
 
@@ -53,12 +53,13 @@ fn write(pair: &Pair, batch: &[u8]) {
     _ = mrhost_wire::batch::each_pair(batch, |key, _| {
         pair.hash(key, &mut Buffer::new()).map(|_| drop(mrhost_base::types::show(&pair.key, key, true)))
     });
+    let workspace = Workspace { control: control.clone(), pool: None, temp_dir: std::env::temp_dir() };
     for format in FORMATS {
         let attempt = || -> Result<()> {
             let (layout, mut out) =
                 (Layout::new(format.parse().expect("the formats are valid"), pair)?, std::io::sink());
             let (mut writer, mut renderer) =
-                (Writer::new(&layout, "f", &mut out)?, Renderer::new(&layout, &control));
+                (Writer::new(&layout, "f", &mut out, &workspace)?, Renderer::new(&layout, &control));
             let sink = &mut |rendered: &[u8]| writer.write(rendered);
             renderer.batch(batch, sink).and_then(|()| renderer.flush(sink))?;
             writer.finish()

@@ -50,12 +50,12 @@ fn unescape(text: &str) -> String {
     percent_decode_str(text).decode_utf8().unwrap_or(text.into()).into()
 }
 
-/// Appends the name of the folder for a value, which is empty for none. Spark cannot read a folder `column=`.
-pub fn write_folder_name(column: &str, value: &str, out: &mut String) {
+/// Appends the name of the folder for a value.
+pub fn write_folder_name(column: &str, value: Option<&str>, out: &mut String) {
     escape(column, column.starts_with('.'), out);
     out.push('=');
+    let Some(value) = value else { return out.push_str(NULL) };
     match value {
-        "" => out.push_str(NULL),
         // Such a name would be hidden.
         _ if let Some(start) = value.strip_suffix("._COPYING_") => {
             escape(start, false, out);
@@ -98,7 +98,7 @@ mod tests {
                 || -> String { (0..random.usize(1..4)).filter_map(|_| random.choice(pieces)).collect() };
             let (name, value) = (text(), text());
             let mut folder = String::new();
-            write_folder_name(&name, &value, &mut folder);
+            write_folder_name(&name, Some(&value), &mut folder);
             assert!(!folder.contains(['/', '\0']) && !super::super::pattern::is_hidden(folder.as_bytes()));
             assert_eq!(folder_columns(&format!("t/{folder}/part")), [column(&name, &value)]);
         }

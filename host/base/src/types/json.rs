@@ -17,14 +17,7 @@ pub fn write_json<'a, D: Decoder<'a>>(of: &Type, input: &mut D, out: &mut Buffer
         Type::Enum { variants, .. } => write_variant(variant(variants, input)?.1, input, out),
         Type::List(item) => write_items(*b"[]", input, out, |input, out| write_json(item, input, out)),
         Type::Map(entry) => write_items(*b"{}", input, out, |input, out| {
-            let mut name = Buffer::new();
-            write_json(&entry[0], input, &mut name)?;
-            if name.starts_with(b"\"") {
-                out.put(&name)
-            } else {
-                write_string(&String::from_utf8_lossy(&name), out)
-            }
-            out.push(b':');
+            write_member_name(out, |name| write_json(&entry[0], input, name))?;
             write_json(&entry[1], input, out)
         }),
         _ if let Some(fields) = of.fields_with_rest() => {
@@ -56,7 +49,23 @@ pub fn write_variant<'a>(variant: &Field, input: &mut impl Decoder<'a>, out: &mu
     })
 }
 
-fn write_items<'a, D: Decoder<'a>>(
+/// Prints the JSON that `key` writes as the name of a member, which is always a string.
+pub(super) fn write_member_name(
+    out: &mut Buffer,
+    key: impl FnOnce(&mut Buffer) -> Decoded<()>,
+) -> Decoded<()> {
+    let mut name = Buffer::new();
+    key(&mut name)?;
+    if name.starts_with(b"\"") {
+        out.put(&name)
+    } else {
+        write_string(&String::from_utf8_lossy(&name), out)
+    }
+    out.push(b':');
+    Ok(())
+}
+
+pub(super) fn write_items<'a, D: Decoder<'a>>(
     brackets: [u8; 2],
     input: &mut D,
     out: &mut Buffer,
@@ -73,7 +82,7 @@ fn write_items<'a, D: Decoder<'a>>(
 }
 
 /// Puts brackets around what `inside` writes, less the comma after its last item.
-fn enclose(
+pub(super) fn enclose(
     brackets: [u8; 2],
     out: &mut Buffer,
     inside: impl FnOnce(&mut Buffer) -> Decoded<()>,

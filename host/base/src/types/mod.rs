@@ -1,5 +1,6 @@
 //! The types that plugins declare, and what the host does with records knowing only those.
 
+pub mod arrow;
 mod checker;
 mod json;
 mod pair;
@@ -20,7 +21,7 @@ pub use scalar::Scalar;
 use serde::{Deserialize, Serialize};
 
 pub use text::{show, write_cell, write_text};
-pub use walk::{skip, transcode};
+pub use walk::{replace_rests, skip, transcode};
 
 use crate::error::{Result, fail};
 

@@ -63,7 +63,8 @@ fn two_digits(number: u32) -> [u8; 2] {
 
 pub fn date(days: i64, out: &mut Buffer) -> Decoded<()> {
     if !FOUR_DIGIT_YEARS.contains(&days) {
-        let date = jiff::civil::date(1970, 1, 1).checked_add(jiff::SignedDuration::from_hours(24 * days));
+        let hours = 24 * i64::from(i32::try_from(days).map_err(|_| OUT_OF_RANGE)?);
+        let date = jiff::civil::date(1970, 1, 1).checked_add(jiff::SignedDuration::from_hours(hours));
         return date.ok().and_then(|date| write!(out, "{date}").ok()).ok_or(OUT_OF_RANGE);
     }
     // Neri and Schneider's calendar, whose years start in March of the year 0.
@@ -82,18 +83,24 @@ pub fn date(days: i64, out: &mut Buffer) -> Decoded<()> {
 
 pub fn timestamp(microseconds: i64, out: &mut Buffer) -> Decoded<()> {
     date(microseconds.div_euclid(DAY), out)?;
-    let seconds = (microseconds.rem_euclid(DAY) / 1_000_000) as u32;
+    out.push(b' ');
+    time_of_day(microseconds.rem_euclid(DAY) as u64 * 1000, out);
+    Ok(())
+}
+
+/// Prints so many nanoseconds after midnight, up to `24:00:00`.
+pub fn time_of_day(nanoseconds: u64, out: &mut Buffer) {
+    let seconds = (nanoseconds / 1_000_000_000) as u32;
     let [a, b] = two_digits(seconds / 3600);
     let [c, d] = two_digits(seconds / 60 % 60);
     let [e, f] = two_digits(seconds % 60);
-    out.put_first([b' ', a, b, b':', c, d, b':', e, f], 9);
-    if let fraction @ 1.. = microseconds.rem_euclid(1_000_000) as u32 {
-        let digits = [fraction / 10_000, fraction / 100 % 100, fraction % 100].map(two_digits);
-        let zeros = digits.as_flattened().iter().rev().take_while(|&&digit| digit == b'0').count();
+    out.put_first([a, b, b':', c, d, b':', e, f], 8);
+    if let fraction @ 1.. = nanoseconds % 1_000_000_000 {
+        // The leading 1 keeps the fraction's own zeros.
+        let mut room = itoa::Buffer::new();
         out.push(b'.');
-        out.put(&digits.as_flattened()[..6 - zeros]);
+        out.put(room.format(1_000_000_000 + fraction)[1..].trim_end_matches('0').as_bytes());
     }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Walks a record by its type, to check it or to change its encoding.
 
+use mrhost_wire::batch::write_sized;
 use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, Malformed, ValueDecoder, ValueEncoder};
 
 use super::rest::Spread;
@@ -65,6 +66,34 @@ pub fn spread<'a>(
     let mut spread = Spread::default();
     spread.open(fields, &row)?;
     print(&spread, &row)
+}
+
+type Replace<'r, E> = dyn FnMut(&[u8], &mut Buffer) -> Result<(), E> + 'r;
+
+/// Copies a value, with what `replace` writes in the place of each rest.
+pub fn replace_rests<E: From<Malformed>>(
+    of: &Type,
+    input: &mut ValueDecoder,
+    out: &mut Buffer,
+    replace: &mut Replace<E>,
+) -> Result<(), E> {
+    let start = input.0;
+    let (part, times) = match of {
+        Type::Rest => {
+            let rest = input.bytes()?;
+            let mut outcome = Ok(());
+            write_sized(out, |out| outcome = replace(rest, out));
+            return outcome;
+        }
+        _ if !of.holds_rest() => (None, skip(of, input).map(|()| 0)?),
+        Type::Option(_) => (None, input.flag()?.into()),
+        Type::List(_) | Type::Map(_) => (None, input.list()?),
+        Type::Enum { variants, .. } => (Some(&variant(variants, input)?.1.of), 0),
+        _ => (None, 1),
+    };
+    out.put(&start[..start.len() - input.remaining()]);
+    let repeated = (0..times).flat_map(|_| of.parts().map(|(part, _)| part));
+    part.into_iter().chain(repeated).try_for_each(|part| replace_rests(part, input, out, replace))
 }
 
 /// Checks a value and writes it in another encoding, or the same.

@@ -48,7 +48,9 @@ fn weigh<'a, D: Decoder<'a>>(of: &Type, input: &mut D, left: &mut usize) -> Deco
         })
     };
     match of {
-        Type::Rest => rest::each_typed(input.bytes()?, |of, value| weigh(of, &mut ValueDecoder(value), left)),
+        Type::Rest => {
+            rest::each_column(input.bytes()?, |of, value| weigh(of, &mut ValueDecoder(value), left))
+        }
         _ if Scalar::read(of, input)?.is_some() => Ok(()),
         Type::Option(inside) if !input.flag()? => spend(left, inside.weight()),
         Type::Enum { variants, .. } => {

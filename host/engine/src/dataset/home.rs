@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::held::HeldWriter;
 use super::naming::{Naming, PartId};
 use mrhost_base::error::Result;
-use mrhost_formats::output::{Layout, Writer};
+use mrhost_formats::output::{Layout, Workspace, Writer};
 use mrhost_shuffle::Store;
 use mrhost_storage::{Source, Staged, Staging};
 
@@ -56,12 +56,13 @@ impl Home {
         &self,
         layout: &Layout,
         id: &PartId,
+        workspace: &Workspace,
         content: impl FnOnce(&mut Writer) -> Result<()>,
     ) -> Result<Stored> {
         let naming = if let Self::Folder(_, naming) = self { *naming } else { Naming::Hadoop };
         let name = &id.file_name(layout, naming)?;
         self.write(name, |out| {
-            let mut writer = Writer::new(layout, name, out)?;
+            let mut writer = Writer::new(layout, name, out, workspace)?;
             content(&mut writer)?;
             writer.finish()
         })

@@ -1,8 +1,8 @@
 use super::*;
-use mrhost_base::control::Stop;
+use mrhost_base::control::{Control, Stop};
 use mrhost_base::error::{ErrorKind, OrError};
 use mrhost_base::types::{Pair, Type};
-use mrhost_formats::output::Layout;
+use mrhost_formats::output::{Layout, Workspace};
 use mrhost_shuffle::Store;
 
 fn id(output: &str, task: usize) -> PartId {
@@ -31,7 +31,10 @@ fn shared_files_last_as_long_as_any_output_of_their_dataset() {
     let folder = tempfile::tempdir().unwrap();
     let temp = TempFiles::shared(None, folder.path()).unwrap();
     let layout = records_layout(&Pair { key: Type::Unit, value: Type::U64 }).unwrap();
-    let write = |id: PartId| Part { file: temp.home().write_part(&layout, &id, |_| Ok(())).unwrap(), id };
+    let control = Control::new(Default::default(), Default::default(), None);
+    let workspace = Workspace { control, pool: None, temp_dir: folder.path().into() };
+    let write =
+        |id: PartId| Part { file: temp.home().write_part(&layout, &id, &workspace, |_| Ok(())).unwrap(), id };
     let parts = [id("a", 0), id("", 0), id("a", 1)].map(write).into();
     let mut outputs = Dataset::seal(temp, parts, &Stop::default()).unwrap().by_output(vec!["b".into()]);
     let counts: Vec<_> = outputs.iter().map(|(name, dataset)| (name.as_str(), dataset.parts.len())).collect();

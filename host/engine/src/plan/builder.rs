@@ -10,7 +10,7 @@ use super::stage::Stage;
 use super::{flags, inputs};
 use mrhost_base::error::{Error, Result, error, excerpt, fail};
 use mrhost_formats::output::check_name;
-use mrhost_guests::guest::description::MapperInput;
+use mrhost_guests::guest::MapperInput;
 use mrhost_guests::guest::graph::{self, Graph, SideData};
 use mrhost_guests::plugin::Loader;
 

@@ -8,7 +8,7 @@ use mrhost_base::error::{Result, error, excerpt, fail, nearest};
 use mrhost_base::types::Type;
 use mrhost_formats::input::{Delimiter, Division, InputOptions, fields_of, same_name};
 use mrhost_formats::{Format, FormatName};
-use mrhost_guests::guest::description::MapperInput;
+use mrhost_guests::guest::MapperInput;
 
 /// The inputs of a stage's mapper. A stage without one takes each of its `reads` as rows of the pairs that it shuffles.
 pub fn declared(stage: &Stage<Chosen>, reads: usize) -> Vec<MapperInput> {

@@ -2,6 +2,7 @@
 
 use crate::LoadedPlan;
 use crate::dataset::{Home, PartId, Phase, Stored};
+use crate::task::workspace;
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_formats::view::Viewer;
@@ -14,9 +15,14 @@ const SAMPLE: u64 = 1000;
 pub fn check_plan(loaded: &LoadedPlan, folder: &Folder) -> Result<()> {
     let Some(old) = folder.sample(&loaded.plan.settings.partition_by)? else { return Ok(()) };
     let Some(output) = loaded.plan.main_output() else { return Ok(()) };
-    let layout = loaded.plan.layout(output)?;
+    let layout = loaded.layout(output)?;
     let id = PartId { output: String::new(), phase: Phase::Map, task: 0 };
-    match Home::Store(loaded.store.clone()).write_part(&layout, &id, |_| Ok(()))? {
+    match Home::Store(loaded.store.clone()).write_part(
+        &layout,
+        &id,
+        &workspace(&loaded.control, &loaded.store),
+        |_| Ok(()),
+    )? {
         Stored::Held(empty) if !layout.learns_columns() => check_file(loaded, &old, &empty),
         _ => Ok(()),
     }
@@ -25,5 +31,6 @@ pub fn check_plan(loaded: &LoadedPlan, folder: &Folder) -> Result<()> {
 pub fn check_file(loaded: &LoadedPlan, old: &Source, new: &Source) -> Result<()> {
     // The table's files are no input, so what they would warn of is not the job's concern.
     let control = Control { events: Default::default(), ..loaded.control.clone() };
-    Viewer { control, options: Default::default(), limit: Some(SAMPLE) }.check_fit(old, new)
+    Viewer { control, options: Default::default(), limit: Some(SAMPLE), census: Default::default() }
+        .check_fit(old, new)
 }

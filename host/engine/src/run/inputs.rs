@@ -9,10 +9,11 @@ use super::splitter::Splitter;
 use crate::LoadedPlan;
 use crate::dataset::Lease;
 use crate::engine::Engine;
-use crate::plan::Origin;
+use crate::plan::{Origin, Output};
 use mrhost_base::error::Result;
 use mrhost_base::memory::Reservation;
-use mrhost_formats::unpacker;
+use mrhost_formats::input::InputFile;
+use mrhost_formats::{Format, unpacker};
 use mrhost_storage::{self as storage, Found, Source};
 
 /// The memory that a file takes while it waits for its task, beside three copies of its name.
@@ -73,7 +74,31 @@ impl Inputs {
             let remote = inputs.sources().filter(|source| source.is_remote());
             inputs.remote_files = Arc::new(remote.map(|file| (file.name.clone(), file.clone())).collect());
         }
+        _ = loaded.has_local_times.set(inputs.have_local_times(loaded)?);
         Ok(inputs)
+    }
+
+    /// Whether the job reads timestamps, none of which has a zone. Only formats that state types care.
+    fn have_local_times(&self, loaded: &LoadedPlan) -> Result<bool> {
+        let states_types = |output: &Output| output.format.format.is_some_and(Format::takes_batches);
+        if !loaded.plan.outputs.iter().any(states_types) {
+            return Ok(false);
+        }
+        let mut has_some = false;
+        for (reading, found) in self.files.iter().flatten() {
+            let input = &loaded.inputs[*reading];
+            if input.has_timestamps() {
+                loaded.control.stop.check()?;
+                let Found::File(source) = found else { return Ok(false) };
+                InputFile::open(input, source.clone())?;
+                let [has_local, has_zoned] = input.census.zones();
+                if has_zoned {
+                    return Ok(false);
+                }
+                has_some |= has_local;
+            }
+        }
+        Ok(has_some)
     }
 
     pub fn found(&self) -> impl Iterator<Item = &Found> {

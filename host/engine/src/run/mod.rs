@@ -24,7 +24,7 @@ use crate::LoadedPlan;
 use crate::dataset::{HeldWriter, Home, Naming};
 use crate::engine::{self, Engine};
 use crate::report::Report;
-use crate::task::BadRecord;
+use crate::task::{BadRecord, workspace};
 use crate::work_dir::WorkDir;
 use mrhost_base::control::Event;
 use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, fail};
@@ -121,10 +121,9 @@ impl Job<'_> {
         if let Some(named) = plan.outputs.iter().find(|output| !output.name.is_empty()) {
             fail!(Call, "the job has the named output `{}`, which needs a folder; add -o DIR", named.name);
         }
-        let layout = plan.layout(&plan.outputs[0])?;
-        let mut writer = Writer::new(&layout, "the output", stream)?;
-        writer.reserve_from(self.loaded.store.pool());
-        let writer = Mutex::new(writer);
+        let layout = self.loaded.layout(&plan.outputs[0])?;
+        let workspace = workspace(control, &self.loaded.store);
+        let writer = Mutex::new(Writer::new(&layout, "the output", stream, &workspace)?);
         let Finished { bad, .. } = self.walk(JobOutput::Stream(&writer))?;
         for record in &bad {
             control.events.tell(Event::Warning(&format!("skipped {}", record.error(&record.place()))));

@@ -61,7 +61,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
     pub fn have_written(&mut self, tasks: impl FnOnce(TaskOutput) -> Result<Vec<Part>>) -> Result<()> {
         let plan = &self.loaded.plan;
         let Some(output) = plan.main_output() else { return Ok(()) };
-        let layout = plan.layout(output)?;
+        let layout = self.loaded.layout(output)?;
         self.written = match self.target {
             JobOutput::Folder(home) => tasks(TaskOutput::Files(&layout, home))?,
             JobOutput::Stream(writer) => tasks(TaskOutput::Stream(&layout, writer))?,
@@ -102,7 +102,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
 
     /// Converts what waits, and returns all files of the output.
     pub fn finish(self) -> Result<Vec<Staged>> {
-        let LoadedPlan { plan, control, resources, .. } = self.loaded;
+        let LoadedPlan { control, resources, .. } = self.loaded;
         if !self.waiting.is_empty() {
             control.events.tell(Event::Phase("writing the output", None));
         }
@@ -111,7 +111,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
             JobOutput::Nowhere => {}
             JobOutput::Stream(writer) => {
                 for waiting in self.waiting.values() {
-                    let layout = plan.layout(waiting.like)?;
+                    let layout = self.loaded.layout(waiting.like)?;
                     for source in &waiting.sources {
                         convert(source, &layout, control, &mut writer.lock())?;
                     }
@@ -132,7 +132,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
     /// Converts what waits for one part, as its task would have written it.
     fn write_files(&self, id: &PartId, waiting: &Waiting, home: &Home) -> Result<Vec<Part>> {
         let LoadedPlan { plan, control, resources, store, .. } = self.loaded;
-        let layout = plan.layout(waiting.like)?;
+        let layout = self.loaded.layout(waiting.like)?;
         let files = TaskFiles {
             control,
             store,

@@ -1,5 +1,7 @@
 //! Cuts files and streams into the splits that mappers read.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
 use super::splits::Splits;
@@ -52,9 +54,20 @@ impl<'s, 'p> Splitter<'s, 'p> {
         let size = |(_, found): &(_, Found)| if let Found::File(source) = found { source.size } else { 0 };
         let total = files.iter().map(size).fold(0, u64::saturating_add);
         let begin = |(number, (reading, found)): (_, &(_, _))| begin(loaded, number, *reading, found, total);
-        // The first file's error is reported, not the fastest thread's.
-        let begun: Vec<Result<Progress>> = files.par_iter().enumerate().map(begin).collect();
-        let begun: Vec<Progress> = begun.into_iter().collect::<Result<_>>()?;
+        let begin_all = || -> Result<Vec<Progress>> {
+            // The first file's error is reported, not the fastest thread's.
+            let begun: Vec<Result<Progress>> = files.par_iter().enumerate().map(begin).collect();
+            begun.into_iter().collect()
+        };
+        let mut begun = begin_all()?;
+        let mut differ = false;
+        for reading in files.iter().map(|(reading, _)| *reading).collect::<BTreeSet<_>>() {
+            differ |= loaded.inputs[reading].census.settle()?;
+        }
+        if differ {
+            begun.clear();
+            begun = begin_all()?;
+        }
 
         // The engine scans the stretches of all files at once.
         let mut stretches = Vec::new();

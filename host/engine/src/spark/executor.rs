@@ -87,7 +87,8 @@ impl Executor {
         let stage = loaded.stage(job.id.stage)?;
         let work = loaded.work(&stage, job.id.clone());
         let partition_by = if job.is_partitioned { &job.plan.settings.partition_by[..] } else { &[] };
-        let layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
+        let mut layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
+        layout.has_local_times = job.has_local_times;
         let destination = TaskOutput::Files(&layout, &job.home);
         let partitions = Partitions::new(&stage, job.cuts.clone());
         match what {

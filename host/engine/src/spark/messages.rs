@@ -33,6 +33,7 @@ pub struct Job {
     pub home: Home,
     pub format: FormatName,
     pub is_partitioned: bool,
+    pub has_local_times: bool,
     pub cuts: Vec<Vec<u8>>,
     pub shuffled: Shuffled,
     /// What one task may send to the driver: of its sample, and in bytes of its log.

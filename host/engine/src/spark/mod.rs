@@ -57,6 +57,7 @@ impl<'s> Spark<'s> {
             home: home.clone(),
             format,
             is_partitioned: false,
+            has_local_times: false,
             cuts: Vec::new(),
             shuffled: Shuffled::default(),
             portion: Portion::of(work.sample_size, tasks),
@@ -184,6 +185,7 @@ impl Engine for Spark<'_> {
         let tasks: Vec<Task> = tasks.collect::<Result<_>>()?;
         let mut job = self.job(work, home, layout.name(), tasks.len());
         job.is_partitioned = layout.is_partitioned();
+        job.has_local_times = layout.has_local_times;
         if work.stage.cuts_by_sample() {
             self.find_cuts(work, &mut job, &tasks)?;
         }

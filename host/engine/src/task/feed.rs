@@ -4,19 +4,25 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use mrhost_wire::Buffer;
-use mrhost_wire::batch::{Entry, put_records, take_pair};
+use mrhost_wire::batch::{Entry, take_pair};
 
-use super::Work;
 use super::collect::Collector;
 use super::context::{Context, Saved};
-use super::records::Records;
+use super::piece::Piece;
+use super::records::{Findings, Records};
+use super::references::References;
+use super::{Work, deliver};
 use mrhost_base::error::{Error, ErrorKind, Result};
-use mrhost_guests::guest::{Fault, Io};
+use mrhost_base::types::Pair;
+use mrhost_formats::input::{Batch, Wishes};
+use mrhost_guests::guest::{Batches, Fault, Io, MapperInput};
 
 /// One attempt at a task.
 pub struct Attempt<'t, 'w> {
     pub work: &'w Work<'w>,
     pub collector: Collector<'t, 'w>,
+    /// Whether no record is suspected yet. Only then do mappers get columns, and references for rests.
+    pub is_first: bool,
     /// Whether its mappers may fold pairs themselves.
     pub folds: bool,
     /// Whether a mapper with state goes on after a bad record, from its [`Context`].
@@ -46,27 +52,61 @@ pub struct Feed<'f, 't, 'w> {
     /// What a new instance gets before the piece goes on.
     replay: VecDeque<Saved>,
     next_entry: usize,
+    /// The input of the stage's mapper that this is, if there is a mapper.
+    input: Option<&'w MapperInput>,
+    references: Option<References<'f>>,
     /// The batch that the mapper reads.
     bytes: &'f mut Buffer,
 }
 
-impl<'f, 't, 'w> Feed<'f, 't, 'w> {
-    pub fn new(attempt: &'f mut Attempt<'t, 'w>, records: Records<'f>, bytes: &'f mut Buffer) -> Self {
-        Self {
+impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
+    pub fn new(
+        attempt: &'f mut Attempt<'t, 'w>,
+        piece: &'f Piece,
+        batch: &'f mut Batch,
+        findings: &'f mut Findings,
+        bytes: &'f mut Buffer,
+    ) -> Result<Self> {
+        let work = attempt.work;
+        let input = work.stage.mapper.as_ref().map(|mapper| &mapper.description.inputs[piece.mapper]);
+        let Pair { key, value } = &work.stage.shuffled;
+        let mut wishes = Wishes::default();
+        let mut references = None;
+        if let Some(input) = input.filter(|_| attempt.is_first && piece.parsed.is_none()) {
+            wishes.columns = input.batches.is_some();
+            if input.batches == Some(Batches::Columns) && input.reusable && !key.holds_rest() {
+                references = piece.split.rests()?.map(|rests| References::new(rests, value));
+            }
+            wishes.references = references.is_some();
+        }
+        Ok(Self {
             attempt,
-            records,
+            records: Records::new(piece, work.control(), batch, findings, wishes)?,
+            input,
+            references: references.filter(|_| value.holds_rest()),
             place: Place::Start,
             has_rejected: false,
             context: Context::default(),
             replay: VecDeque::new(),
             next_entry: 0,
             bytes,
-        }
+        })
     }
 
     /// The offset of an entry of the batch.
     pub fn offset(&self, entry: usize) -> u64 {
-        self.records.batch.offset(&self.records.batch.entries[entry])
+        self.records.batch.offset_of(entry)
+    }
+
+    /// Whether the batch holds its records as a message or the file of bad records would show them.
+    pub fn has_whole_rows(&self) -> bool {
+        self.records.batch.columns.is_none() && !self.records.batch.has_references
+    }
+
+    /// Passes on the pairs that wait for their rests, once the mapper has ended.
+    pub fn finish(&mut self) -> Result<()> {
+        let Some(references) = &mut self.references else { return Ok(()) };
+        references.resolve(u64::MAX, self.attempt).map_err(|fault| fault.error)
     }
 
     /// Gets ready for a new instance, which goes on with the entry at which the last one failed, unless that is bad.
@@ -83,7 +123,7 @@ impl<'f, 't, 'w> Feed<'f, 't, 'w> {
     fn advance(&mut self) -> Result<Option<Range<usize>>> {
         let is_bad = |feed: &Self| feed.records.findings.bad.contains_key(&feed.offset(feed.next_entry));
         loop {
-            if self.next_entry == self.records.batch.entries.len() {
+            if self.next_entry == self.records.batch.len() {
                 self.next_entry = 0;
                 if !self.records.refill(&mut self.attempt.collector.tally)? {
                     self.place = Place::End;
@@ -108,6 +148,9 @@ impl<'f, 't, 'w> Feed<'f, 't, 'w> {
             return 1;
         }
         let Records { batch, findings, .. } = &self.records;
+        if batch.columns.is_some() {
+            return batch.len();
+        }
         let next_bad = findings.bad.range(self.offset(self.next_entry)..).next().map(|(&offset, _)| offset);
         let end = next_bad.into_iter().chain(findings.singly_from).min().unwrap_or(u64::MAX);
         batch.entries[self.next_entry..].partition_point(|entry| batch.offset(entry) < end).max(1)
@@ -142,41 +185,10 @@ impl<'f, 't, 'w> Feed<'f, 't, 'w> {
     }
 }
 
-impl Io for Feed<'_, '_, '_> {
-    fn read(&mut self) -> Result<&[u8], Fault> {
-        if self.attempt.searches {
-            self.remember();
-        }
-        self.bytes.clear();
-        if let Some(Saved { offset, bytes }) = self.replay.pop_front() {
-            self.place = Place::Context;
-            put_records(
-                self.bytes,
-                offset,
-                &bytes,
-                &[Entry { start: 0, end: bytes.len() as u32, offset: 0 }],
-            );
-            return Ok(self.bytes);
-        }
-        let Some(entries) = self.advance()? else { return Ok(&[]) };
-        let batch = &self.records.batch;
-        self.attempt.collector.expect(batch.data.len())?;
-        let entries = &batch.entries[entries];
-        if entries.len() == batch.entries.len() {
-            put_records(self.bytes, batch.base, &batch.data, entries);
-        } else {
-            let start = entries[0].start;
-            let end = entries[entries.len() - 1].end;
-            let moved =
-                |entry: &Entry| Entry { start: entry.start - start, end: entry.end - start, ..*entry };
-            let moved: Vec<Entry> = entries.iter().map(moved).collect();
-            put_records(self.bytes, batch.base, &batch.data[start as usize..end as usize], &moved);
-        }
-        Ok(self.bytes)
-    }
-
-    fn emit(&mut self, output: &str, mut batch: &[u8]) -> Result<(), Fault> {
-        let Attempt { work, collector, is_spoiled, .. } = &mut *self.attempt;
+impl Attempt<'_, '_> {
+    /// Takes pairs that hold no references.
+    pub fn collect(&mut self, output: &str, mut batch: &[u8]) -> Result<(), Fault> {
+        let Self { work, collector, is_spoiled, .. } = self;
         if *is_spoiled {
             return Ok(());
         }
@@ -199,6 +211,39 @@ impl Io for Feed<'_, '_, '_> {
         }
         Ok(())
     }
+}
+
+impl Io for Feed<'_, '_, '_> {
+    fn read(&mut self) -> Result<&[u8], Fault> {
+        if self.attempt.searches {
+            self.remember();
+        }
+        self.bytes.clear();
+        if let Some(Saved { offset, bytes }) = self.replay.pop_front() {
+            self.place = Place::Context;
+            let entry = Entry { start: 0, end: bytes.len() as u32, offset: 0 };
+            deliver::rows(self.input, offset, &bytes, &[entry], self.bytes)?;
+            return Ok(self.bytes);
+        }
+        let Some(entries) = self.advance()? else { return Ok(&[]) };
+        let batch = &self.records.batch;
+        self.attempt.collector.expect(if batch.columns.is_some() {
+            batch.size()
+        } else {
+            batch.data.len()
+        })?;
+        deliver::batch(self.input, batch, entries, self.bytes)?;
+        Ok(self.bytes)
+    }
+
+    fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
+        match &mut self.references {
+            Some(references) if !self.attempt.is_spoiled => {
+                references.add(output, batch, self.records.batch.offsets(), self.attempt)
+            }
+            _ => self.attempt.collect(output, batch),
+        }
+    }
 
     fn stores(&self) -> bool {
         !self.attempt.is_spoiled && !self.attempt.collector.is_combining()
@@ -211,6 +256,11 @@ impl Io for Feed<'_, '_, '_> {
             Place::Start | Place::End => None,
         };
         let entry = entry.ok_or_else(|| Fault::rule("it rejected a record that is not in its batch"))?;
+        if !self.has_whole_rows() {
+            // The next attempt meets it again, as a row that can be shown.
+            self.attempt.is_spoiled = true;
+            return Ok(());
+        }
         let mut cause = Error::new(ErrorKind::Plugin, &message);
         if let Some(mapper) = &self.attempt.work.stage.mapper {
             cause = cause.within(format_args!("{mapper} failed"));

@@ -8,7 +8,7 @@ use mrhost_wire::Buffer;
 use super::collect::{Collector, MapBuffers};
 use super::feed::{Attempt, Feed, Place};
 use super::piece::Piece;
-use super::records::{Findings, Records};
+use super::records::Findings;
 use super::{MapTask, Tally, Work, random};
 use mrhost_base::error::{Error, Result, excerpt};
 use mrhost_formats::input::{Batch, Split};
@@ -98,6 +98,7 @@ impl MapWorker {
             work,
             collector: Collector::new(work, buffers, seeds[0])?,
             folds: number == 0 && work.may_fold(),
+            is_first: number == 0 && !work.is_slow(),
             searches: number >= EXACT_ATTEMPTS,
             is_spoiled: false,
         };
@@ -107,8 +108,7 @@ impl MapWorker {
             let mut runs = Vec::new();
             for ((piece, seed), findings) in splits.iter().zip(seeds).zip(&mut *findings) {
                 attempt.collector.begin_split(random::position_seed(&piece.split));
-                let records = Records::new(piece, control, &mut self.batch, findings)?;
-                let mut feed = Feed::new(&mut attempt, records, &mut self.bytes);
+                let mut feed = Feed::new(&mut attempt, piece, &mut self.batch, findings, &mut self.bytes)?;
                 match &work.stage.mapper {
                     Some(mapper) => map_piece(mapper, piece, *seed, &mut feed, &mut spare)?,
                     None => feed.pass_on()?,
@@ -161,6 +161,9 @@ fn map_piece<'w>(
     if feed.attempt.folds {
         assignment = assignment.with("fold", true);
     }
+    if feed.records.batch.wishes.references {
+        assignment = assignment.with("references", true);
+    }
     loop {
         let mut guest = match spare.take() {
             Some(guest) => guest.reassigned(assignment.clone()),
@@ -170,7 +173,7 @@ fn map_piece<'w>(
         feed.attempt.collector.tally.note(RoleKind::Mapper, guest.take_notes(), work.control())?;
         let Err(Fault { error, blame }) = outcome else {
             *spare = input.reusable.then_some(guest);
-            return Ok(());
+            return feed.finish();
         };
         match blame {
             Blame::Trap => {}
@@ -192,7 +195,7 @@ fn recover(error: Error, feed: &mut Feed, split: &Split, independent: bool) -> R
     let go_on = if goes_on { Recovery::NewInstance } else { Recovery::NextAttempt };
     match feed.place.clone() {
         // The combiner inside a folding mapper may be what failed.
-        Place::Entries(entries) if entries.len() > 1 || feed.attempt.folds => {
+        Place::Entries(entries) if entries.len() > 1 || feed.attempt.folds || !feed.has_whole_rows() => {
             feed.records.findings.singly_from = Some(feed.offset(entries.start));
             Ok(Recovery::NextAttempt)
         }
@@ -220,6 +223,9 @@ fn locate(error: Error, feed: &Feed, split: &Split) -> Error {
     };
     let offset = feed.offset(entries.start);
     let place = file.place(offset);
+    if !feed.has_whole_rows() {
+        return error.note(format_args!("at one of the {} records from {place} on", entries.len()));
+    }
     let record = excerpt(feed.records.batch.original(offset, &file.input.of));
     match entries.len() {
         1 => error.note(format_args!("at {place}: {record}")),

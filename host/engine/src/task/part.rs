@@ -14,7 +14,7 @@ use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_base::parallel::Chunks;
 use mrhost_formats::Filler;
-use mrhost_formats::output::{Layout, Renderer, Router, Writer};
+use mrhost_formats::output::{Layout, Renderer, Router, Workspace, Writer};
 use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
 
 #[derive(Clone, Copy)]
@@ -67,6 +67,11 @@ impl<'d> TaskOutput<'d, '_> {
             }
         }
     }
+}
+
+/// What the writers of a job may use.
+pub fn workspace(control: &Control, store: &Store) -> Workspace {
+    Workspace { control: control.clone(), pool: Some(store.pool().clone()), temp_dir: store.folder().into() }
 }
 
 pub struct TaskFiles<'t> {
@@ -182,10 +187,7 @@ impl TaskFiles<'_> {
 
     fn write_part(&self, output: &str, content: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Part> {
         let id = PartId { output: output.into(), ..self.main.clone() };
-        let file = self.home.write_part(self.layout, &id, |writer| {
-            writer.reserve_from(self.store.pool());
-            content(writer)
-        })?;
+        let file = self.home.write_part(self.layout, &id, &workspace(self.control, self.store), content)?;
         Ok(Part { id, file })
     }
 }

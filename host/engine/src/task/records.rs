@@ -11,7 +11,7 @@ use crate::dataset::{Home, Stored};
 use mrhost_base::control::{Control, Event};
 use mrhost_base::error::{Error, ErrorKind, Result, fail};
 use mrhost_base::size;
-use mrhost_formats::input::{Batch, InputFile, Reader};
+use mrhost_formats::input::{Batch, InputFile, Reader, Wishes};
 
 /// What one of a generator's numbers adds to the quota of output, in bytes of input.
 const NUMBER_WORTH: u64 = 100;
@@ -54,8 +54,10 @@ impl<'r> Records<'r> {
         control: &'r Control,
         batch: &'r mut Batch,
         findings: &'r mut Findings,
+        wishes: Wishes,
     ) -> Result<Self> {
         batch.clear();
+        batch.wishes = wishes;
         batch.most = control.limits.expanded_size();
         Ok(Self {
             piece,
@@ -77,7 +79,7 @@ impl<'r> Records<'r> {
         self.control.stop.check()?;
         self.batch.clear();
         let has_more = self.allowance > 0 && self.reader.read(self.batch)?;
-        let size = self.batch.text.len().max(self.batch.data.len()) as u64;
+        let size = self.batch.size() as u64;
         self.earn_quota(size, tally);
         self.show_progress(if has_more { size } else { u64::MAX });
         self.cut_to_allowance();
@@ -161,7 +163,7 @@ pub fn parse(
 ) -> Result<(Stored, Tally)> {
     let mut batch = Batch::default();
     let mut findings = Findings::default();
-    let mut records = Records::new(piece, control, &mut batch, &mut findings)?;
+    let mut records = Records::new(piece, control, &mut batch, &mut findings, Wishes::default())?;
     records.allowance = allowance.as_deref().copied().unwrap_or(u64::MAX);
     let mut tally = Tally::default();
     let mut scratch = Buffer::new();

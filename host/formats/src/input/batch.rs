@@ -1,5 +1,8 @@
 //! Records on their way to a mapper.
 
+use std::ops::Range;
+
+use arrow_array::RecordBatch;
 use mrhost_wire::batch::Entry;
 use mrhost_wire::{Buffer, ValueDecoder, take_varint};
 
@@ -12,7 +15,41 @@ pub trait Reader {
     fn read(&mut self, batch: &mut Batch) -> Result<bool>;
 }
 
+/// Gives the rests of a split's rows after those were read, so that only the rows that a mapper keeps are decoded.
+pub trait Rests {
+    /// Says that the next rows to be asked for are the rising `rows`, and then any from `onward` on.
+    fn select(&mut self, rows: Vec<u64>, onward: u64);
+
+    /// Appends the rest of `row`. No row before `floor` will be asked for any more.
+    fn write(&mut self, row: u64, floor: u64, out: &mut Buffer) -> Result<()>;
+}
+
+/// What stands for a rest that has stayed in the host. No rest starts with its first byte.
+pub fn reference(row: u64) -> [u8; 9] {
+    let mut bytes = [u8::MAX; 9];
+    bytes[1..].copy_from_slice(&row.to_le_bytes());
+    bytes
+}
+
+/// The row that `rest` refers to, if it is a reference.
+pub fn referred_row(rest: &[u8]) -> Option<u64> {
+    rest.strip_prefix(&[u8::MAX])?.try_into().ok().map(u64::from_le_bytes)
+}
+
+/// What a batch's taker can use besides whole rows. They stay the same through a split, and a reader may ignore them.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes {
+    pub columns: bool,
+    /// A [`reference`] in the place of each rest.
+    pub references: bool,
+}
+
+/// Some records of a split: as rows in the value encoding, or as columns.
 pub struct Batch {
+    pub wishes: Wishes,
+    /// One for each field, in the place of `data` and `entries`. Offsets then count rows from `base`.
+    pub columns: Option<RecordBatch>,
+    pub has_references: bool,
     /// What the offsets of the entries count from. Offsets rise through a split, so one names a record.
     pub base: u64,
     pub data: Buffer,
@@ -32,6 +69,9 @@ impl Default for Batch {
     fn default() -> Self {
         let (data, text, most) = (Buffer::new(), Buffer::new(), i32::MAX as usize);
         Self {
+            wishes: Wishes::default(),
+            columns: None,
+            has_references: false,
             base: 0,
             data,
             entries: Vec::new(),
@@ -46,6 +86,8 @@ impl Default for Batch {
 
 impl Batch {
     pub fn clear(&mut self) {
+        self.columns = None;
+        self.has_references = false;
         self.data.clear();
         self.text.clear();
         self.entries.clear();
@@ -88,6 +130,30 @@ impl Batch {
             end: self.data.len() as u32,
             offset,
         });
+    }
+
+    /// How many records it has.
+    pub fn len(&self) -> usize {
+        self.columns.as_ref().map_or(self.entries.len(), RecordBatch::num_rows)
+    }
+
+    /// About how many bytes its records are.
+    pub fn size(&self) -> usize {
+        let of_columns = |columns: &RecordBatch| {
+            let sizes = columns.columns().iter().map(|array| array.to_data().get_slice_memory_size());
+            sizes.map(Result::unwrap_or_default).sum()
+        };
+        self.columns.as_ref().map_or(self.text.len().max(self.data.len()), of_columns)
+    }
+
+    /// The offset of its record number `index`.
+    pub fn offset_of(&self, index: usize) -> u64 {
+        self.entries.get(index).map_or(self.base + index as u64, |entry| self.offset(entry))
+    }
+
+    /// From the offset of its first record to past that of its last.
+    pub fn offsets(&self) -> Range<u64> {
+        self.base..self.len().checked_sub(1).map_or(self.base, |last| self.offset_of(last) + 1)
     }
 
     pub fn offset(&self, entry: &Entry) -> u64 {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::batch::Reader;
+use super::batch::{Reader, Rests};
 use super::file::{FileFormat, InputFile, Numbering};
 use super::split::Split;
 use mrhost_base::error::Result;
@@ -39,6 +39,10 @@ impl Closed {
 impl FileFormat for Closed {
     fn reader<'f>(&'f self, file: &'f InputFile, range: Range<u64>) -> Result<Box<dyn Reader + 'f>> {
         self.format(file)?.reader(file, range)
+    }
+
+    fn rests<'f>(&'f self, file: &'f InputFile) -> Result<Option<Box<dyn Rests + 'f>>> {
+        self.format(file)?.rests(file)
     }
 
     fn bounds(&self, file: &InputFile, split_size: Option<u64>) -> Result<Vec<u64>> {

@@ -9,7 +9,7 @@ use encoding_rs::UTF_8;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::batch::Reader;
+use super::batch::{Reader, Rests};
 use super::blocks::{Blocks, Framing, LineCounter, Stop};
 use super::coding::{Bytes, Coding};
 use super::spec::Input;
@@ -20,6 +20,11 @@ use mrhost_storage::Source;
 pub trait FileFormat: Send + Sync {
     /// Reads from one of the [`Self::bounds`] to a later one.
     fn reader<'f>(&'f self, file: &'f InputFile, range: Range<u64>) -> Result<Box<dyn Reader + 'f>>;
+
+    /// For a format whose reader can give references in the place of rests.
+    fn rests<'f>(&'f self, _file: &'f InputFile) -> Result<Option<Box<dyn Rests + 'f>>> {
+        Ok(None)
+    }
 
     /// Where each split starts, and the last ends. They follow from the file and the split size alone.
     fn bounds(&self, file: &InputFile, split_size: Option<u64>) -> Result<Vec<u64>>;
@@ -71,8 +76,20 @@ pub struct Scan {
     pub ends_inside: [bool; 2],
     /// Where the record starts that the scanner was looking for.
     pub found: Option<u64>,
-    /// For each optional field of JSON, whether a record had it; none if no record could have.
-    pub seen: Vec<Option<bool>>,
+    /// For each optional field of JSON.
+    pub seen: Vec<Seen>,
+}
+
+/// Whether any record had a field. Of two, the later variant counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Seen {
+    /// No record had the struct that the field is in.
+    #[default]
+    NoChance,
+    Absent,
+    /// There was only a name like its own.
+    Alike,
+    Present,
 }
 
 /// How a message names a record.
@@ -163,7 +180,7 @@ impl InputFile {
 
     /// What decides this file's records besides its own bytes: for a piece of a stream, the pieces before it.
     pub fn context(&self) -> String {
-        format!("{:?} {}", self.start, self.format.context())
+        format!("{:?} {} {:?}", self.start, self.format.context(), self.input.options.common)
     }
 
     /// The content of `range`. A file with a coding can only be read whole.

@@ -3,13 +3,16 @@
 use mrhost_wire::{Buffer, Decoded, Decoder, ValueDecoder};
 
 use super::InputOptions;
-use super::columns::{self, is_stand_in};
+use super::names::{self, is_placeholder};
+use mrhost_base::types::rest::Typed;
 use mrhost_base::types::{Checker, Field, Pair, RestBuilder, Type};
 
 pub struct Fit {
     /// What the user should be told of how the columns were matched.
     pub warning: Option<String>,
     columns: Vec<Field>,
+    /// How a rest carries each column, if the mapper takes one.
+    carried: Vec<Typed>,
     /// One for each column, or one for all where a row is a record as it stands.
     checkers: Vec<Checker>,
     /// Each field, and its column if it has one. None where a row is a record as it stands.
@@ -30,17 +33,23 @@ impl Fit {
         let fields = of.columns("record");
         let columns = pair.columns();
         let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
-        let named = columns::by_name(&fields, &names, options);
+        let named = names::by_name(&fields, &names, options);
 
         // Position also opens up nested structs, so here the counts of columns need not agree.
         let none_match = named.iter().all(Option::is_none) && options.columns.is_empty();
-        if (none_match || names_agree_with_order(&named, &names)) && same_bytes(&pair.row(), of) {
-            let warning = columns::position_warning(&fields, &names, options).filter(|_| none_match);
-            return Ok(Self { warning, columns, checkers: vec![Checker::new(&pair.row())], picks: None });
+        let has_folders = !options.folders.is_empty();
+        if (none_match || names_agree_with_order(&named, &names))
+            && same_bytes(&pair.row(), of)
+            && !has_folders
+        {
+            if none_match && !options.by_position && !names::has_rest(&fields) {
+                names::check_unnamed(&fields, &names, options)?;
+            }
+            let checkers = vec![Checker::new(&pair.row())];
+            return Ok(Self { warning: None, columns, carried: Vec::new(), checkers, picks: None });
         }
-
-        let matched = columns::match_columns(&fields, &names, options)?;
-        if matched.columns.iter().all(Option::is_none) && of.fields_with_rest().is_none() {
+        let matched = names::match_columns(&fields, &names, options)?;
+        if matched.columns.iter().all(Option::is_none) && of.fields_with_rest().is_none() && !has_folders {
             return Err("no column has the name of a field".into());
         }
         let picks: Vec<_> = fields.into_iter().zip(matched.columns).collect();
@@ -52,7 +61,8 @@ impl Fit {
             }
         }
         let checkers = columns.iter().map(|column| Checker::new(&column.of)).collect();
-        Ok(Self { warning: matched.warning, columns, checkers, picks: Some(picks) })
+        let carried = columns.iter().map(|column| Typed::new(&column.name, &column.of)).collect();
+        Ok(Self { warning: matched.warning, columns, carried, checkers, picks: Some(picks) })
     }
 
     /// Checks a row, which is the value encoding of its columns, and appends that of the record.
@@ -82,8 +92,11 @@ impl Fit {
                 None if field.of == Type::Rest => {
                     for (index, column) in self.columns.iter().enumerate() {
                         match picks.iter().find(|(_, picked)| *picked == Some(index)) {
-                            Some((field, _)) => scratch.rest.declared(&field.name),
-                            None => scratch.rest.typed(&column.name, &column.of, value(index))?,
+                            // The row's own rest knows where that column stood, and its name in the input.
+                            Some((field, _))
+                                if field.name == column.name && names::has_rest(&self.columns) => {}
+                            Some((field, _)) => scratch.rest.declared(&column.name, &field.name),
+                            None => scratch.rest.typed(&self.carried[index], value(index))?,
                         }
                     }
                     scratch.rest.finish(out);
@@ -110,7 +123,7 @@ impl Fit {
 fn names_agree_with_order(named: &[Option<usize>], names: &[&str]) -> bool {
     let agrees = |(place, column): (usize, &Option<usize>)| match column {
         Some(column) => *column == place,
-        None => is_stand_in(names[place]),
+        None => is_placeholder(names[place]),
     };
     named.len() == names.len() && named.iter().enumerate().all(agrees)
 }

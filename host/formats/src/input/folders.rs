@@ -1,15 +1,15 @@
 //! Gives a mapper's fields the columns of the folders, named `column=value`, that hold a file.
 //!
-//! The value becomes the field's default for that file, so no reader needs to know of folders, and a column in the
-//! file itself comes first.
+//! The value becomes the field's default for that file, so no reader needs to know of folders.
 
 use std::sync::Arc;
 
+use mrhost_wire::batch::take_sized;
 use mrhost_wire::{Buffer, Decoded, Decoder, ValueDecoder};
 
-use super::batch::{Batch, Reader};
+use super::batch::{Batch, Reader, Rests};
 use super::cell::{self, Spelling};
-use super::columns::is_from_folder;
+use super::names::is_from_folder;
 use super::spec::Input;
 use mrhost_base::error::{Result, error, excerpt};
 use mrhost_base::types::rest::RestEditor;
@@ -66,16 +66,71 @@ fn encode(text: Option<&str>, field: &Field, input: &Input) -> Result<Vec<u8>, S
 
 /// Has `reader` put the folders' other columns into the rest of each record, if the mapper takes one.
 pub fn add_to_rest<'r>(reader: Box<dyn Reader + 'r>, input: &'r Input) -> Box<dyn Reader + 'r> {
-    let options = &input.options;
     let fields = input.of.fields_with_rest().unwrap_or_default();
-    let is_other =
-        |column: &&FolderColumn| !fields.iter().any(|field| is_from_folder(field, column, options));
-    let columns: Vec<_> = options.folders.iter().filter(is_other).collect();
     match fields.iter().position(|field| field.of == Type::Rest) {
-        Some(rest) if !columns.is_empty() => {
-            Box::new(Widened { reader, before: &fields[..rest], columns, editor: RestEditor::default() })
+        Some(rest) if !input.options.folders.is_empty() => {
+            Box::new(Widened { reader, before: &fields[..rest], widener: Widener::new(input) })
         }
         _ => reader,
+    }
+}
+
+/// The same for rests that come after their rows.
+pub fn add_to_rests<'r>(rests: Box<dyn Rests + 'r>, input: &'r Input) -> Box<dyn Rests + 'r> {
+    if input.options.folders.is_empty() {
+        return rests;
+    }
+    Box::new(WidenedRests { rests, widener: Widener::new(input), scratch: Default::default() })
+}
+
+struct Widener<'r> {
+    /// Each folder's column, and the field that takes it, if one does.
+    columns: Vec<(&'r FolderColumn, Option<&'r Field>)>,
+    editor: RestEditor,
+}
+
+impl<'r> Widener<'r> {
+    fn new(input: &'r Input) -> Self {
+        let fields = input.of.fields_with_rest().unwrap_or_default();
+        let taker = |column| fields.iter().find(|field| is_from_folder(field, column, &input.options));
+        let columns = input.options.folders.iter().map(|column| (column, taker(column))).collect();
+        Self { columns, editor: RestEditor::default() }
+    }
+
+    /// Appends the value encoding of `rest`, with the folders' columns in the place of any of their names.
+    fn widen(&mut self, rest: &[u8], out: &mut Buffer) -> Decoded<()> {
+        let is_given =
+            |name: &str| self.columns.iter().any(|(column, _)| column.name.eq_ignore_ascii_case(name));
+        let rest = self.editor.copy(rest, |name, _, _| Ok(!is_given(name)))?;
+        for (column, taker) in &self.columns {
+            match taker {
+                Some(field) => rest.declared(&column.name, &field.name),
+                None => rest.cell(&column.name, column.value.as_deref()),
+            }
+        }
+        rest.finish(out);
+        Ok(())
+    }
+}
+
+struct WidenedRests<'r> {
+    rests: Box<dyn Rests + 'r>,
+    widener: Widener<'r>,
+    scratch: [Buffer; 2],
+}
+
+impl Rests for WidenedRests<'_> {
+    fn select(&mut self, rows: Vec<u64>, onward: u64) {
+        self.rests.select(rows, onward);
+    }
+
+    fn write(&mut self, row: u64, floor: u64, out: &mut Buffer) -> Result<()> {
+        self.scratch.iter_mut().for_each(Buffer::clear);
+        let [own, widened] = &mut self.scratch;
+        self.rests.write(row, floor, own)?;
+        self.widener.widen(own, widened)?;
+        out.put(take_sized(&mut &widened[..])?);
+        Ok(())
     }
 }
 
@@ -83,8 +138,7 @@ struct Widened<'r> {
     reader: Box<dyn Reader + 'r>,
     /// The fields that precede the rest.
     before: &'r [Field],
-    columns: Vec<&'r FolderColumn>,
-    editor: RestEditor,
+    widener: Widener<'r>,
 }
 
 impl Widened<'_> {
@@ -94,15 +148,7 @@ impl Widened<'_> {
             skip(&field.of, &mut input)?;
         }
         out.put(&record[..record.len() - input.remaining()]);
-        let mut lacking = self.columns.clone();
-        let rest = self.editor.copy(input.bytes()?, |name, _, _| {
-            lacking.retain(|column| !column.name.eq_ignore_ascii_case(name));
-            Ok(true)
-        })?;
-        for column in lacking {
-            rest.cell(&column.name, column.value.as_deref());
-        }
-        rest.finish(out);
+        self.widener.widen(input.bytes()?, out)?;
         out.put(input.0);
         Ok(())
     }
@@ -111,7 +157,7 @@ impl Widened<'_> {
 impl Reader for Widened<'_> {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let has_read = self.reader.read(batch)?;
-        if has_read && !batch.overflows() {
+        if has_read && !batch.overflows() && !batch.has_references {
             let records = std::mem::replace(&mut batch.data, Buffer::new());
             for entry in std::mem::take(&mut batch.entries) {
                 batch.push(entry.offset, false, |_, out| {

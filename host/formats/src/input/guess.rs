@@ -1,20 +1,23 @@
-//! Guesses the types of the columns of CSV and JSON from their values.
+//! Guesses the types of the columns of CSV and JSON from their values. No guessed type changes a value.
 
+use arrow_schema::{DataType, Field as Column, TimeUnit};
 use jiter::{Jiter, JiterResult, Peek};
-use mrhost_wire::Buffer;
-
-use super::cell::{self, Spelling};
-use super::options::DecimalMark;
-use super::spec::Input;
+use mrhost_base::types::arrow::{children, with_children};
 use mrhost_base::types::rest::Kind;
 use mrhost_base::types::{Field, Type};
+use mrhost_wire::Buffer;
+
+use super::cell::{self, PlainReader, Spelling};
+use super::json::{Names, Node};
+use super::options::DecimalMark;
+use super::spec::Input;
 
 /// Each level can take an option too, and this keeps a type within the default `--max-type-depth`.
 const MOST_DEPTH: usize = 6;
 /// An object with more names than this is taken to be keyed by data.
 const MOST_MEMBERS: usize = 200;
-/// What the shortest spelling of a float can need.
-const FLOAT_DIGITS: usize = 17;
+/// A float holds any number of so many digits.
+const FLOAT_DIGITS: usize = 15;
 
 /// What the values of a column, or of a part of one, have been.
 #[derive(Default)]
@@ -29,8 +32,9 @@ enum Class {
     #[default]
     Unknown,
     Number(Digits),
-    /// A bool, date, timestamp or text.
-    Scalar(Type),
+    Bool,
+    Time(Time),
+    Text,
     /// The items, and how many there were.
     List(Box<Guess>, u64),
     Object(Vec<(String, Guess)>),
@@ -38,34 +42,56 @@ enum Class {
     Mixed,
 }
 
+#[derive(Clone, Copy)]
+struct Time {
+    has_clock: bool,
+    has_zone: bool,
+    has_nanoseconds: bool,
+    /// Whether Arrow reads them all as nanoseconds.
+    fits_nanoseconds: bool,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Digits {
     whole: usize,
     least_scale: usize,
     scale: usize,
-    significant: usize,
     past_i64: bool,
-    /// With an exponent, or not finite.
+    past_float: bool,
+    /// With an exponent, not finite, or minus zero.
     is_float: bool,
     /// With a zero at the end of its fraction, as only a fixed format writes.
     is_padded: bool,
+    /// In CSV, where `1.10` may be a version.
+    is_cell: bool,
 }
 
 impl Digits {
     /// None unless it is spelled as JSON would. So `007` and `+47` stay text.
-    fn of(text: &str) -> Option<Self> {
+    fn of(text: &str, is_cell: bool) -> Option<Self> {
         let mut parser = Jiter::new(text.as_bytes()).with_allow_inf_nan();
         (parser.next_number_bytes().ok()?.len() == text.len()).then_some(())?;
         let mantissa = text.trim_start_matches('-').split(['e', 'E']).next()?;
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let significant = |number: &str| {
+            number.split('e').next().unwrap_or_default().replace(['.', '-'], "").trim_matches('0').to_owned()
+        };
+        let has_letters = text.bytes().any(|byte| byte.is_ascii_alphabetic());
+        let is_short = mantissa.len() <= FLOAT_DIGITS && !has_letters;
+        let prints_again = |float: f64| {
+            let has_digits = mantissa.starts_with(|first: char| first.is_ascii_digit());
+            !has_digits || significant(&format!("{float:e}")) == significant(mantissa)
+        };
+        let is_integer = fraction.is_empty() && !has_letters;
         Some(Self {
             whole: whole.len(),
             least_scale: fraction.len(),
             scale: fraction.len(),
-            significant: mantissa.trim_matches(['0', '.']).bytes().filter(u8::is_ascii_digit).count(),
-            past_i64: text.parse::<i64>().is_err(),
-            is_float: text.bytes().any(|byte| byte.is_ascii_alphabetic()),
+            past_i64: text.parse::<i64>().is_err() || text == "-0",
+            past_float: !is_short && (is_integer || !text.parse().is_ok_and(prints_again)),
+            is_float: has_letters || (text.starts_with('-') && mantissa.trim_matches(['0', '.']).is_empty()),
             is_padded: fraction.len() > 1 && fraction.ends_with('0'),
+            is_cell,
         })
     }
 
@@ -74,25 +100,33 @@ impl Digits {
             whole: self.whole.max(other.whole),
             least_scale: self.least_scale.min(other.least_scale),
             scale: self.scale.max(other.scale),
-            significant: self.significant.max(other.significant),
             past_i64: self.past_i64 || other.past_i64,
+            past_float: self.past_float || other.past_float,
             is_float: self.is_float || other.is_float,
             is_padded: self.is_padded || other.is_padded,
+            is_cell: self.is_cell || other.is_cell,
         }
     }
 
     fn fitting_type(self) -> Option<Type> {
-        let fits_float = self.significant <= FLOAT_DIGITS && (self.whole <= 15 || self.is_float);
         let fits_decimal = !self.is_float && self.whole + self.scale <= 38;
         let is_fixed = self.is_padded && self.least_scale == self.scale;
         if !self.past_i64 {
             Some(Type::I64)
-        } else if fits_decimal && (is_fixed || !fits_float) {
+        } else if self.is_padded && !is_fixed && self.is_cell {
+            None
+        } else if fits_decimal && (is_fixed || self.past_float) {
             Some(Type::Decimal(self.scale as u8))
         } else {
-            fits_float.then_some(Type::F64)
+            (!self.past_float).then_some(Type::F64)
         }
     }
+}
+
+/// A guessed type, as a job declares it and as a column states it.
+pub struct Guessed {
+    pub of: Type,
+    pub column: Column,
 }
 
 impl Guess {
@@ -100,7 +134,9 @@ impl Guess {
     pub fn observe(&mut self, kind: &Kind, value: &[u8], input: &Input) {
         match kind {
             _ if kind.is_null(value) => {}
-            Kind::Cell => self.cell(&String::from_utf8_lossy(value.get(1..).unwrap_or_default()), input),
+            Kind::Cell => {
+                self.cell(String::from_utf8_lossy(value.get(1..).unwrap_or_default()).trim_ascii(), input)
+            }
             Kind::Json if self.json(&mut Jiter::new(value).with_allow_inf_nan(), 0, input).is_ok() => {}
             _ => self.admit(Class::Mixed),
         }
@@ -108,46 +144,63 @@ impl Guess {
 
     fn cell(&mut self, text: &str, input: &Input) {
         let digits = match input.options.decimal_mark {
-            Some(DecimalMark::Comma) => Digits::of(&text.replace(',', ".")).filter(|_| !text.contains('.')),
-            _ => Digits::of(text),
+            Some(DecimalMark::Comma) => {
+                Digits::of(&text.replace(',', "."), true).filter(|_| !text.contains('.'))
+            }
+            _ => Digits::of(text, true),
         };
         let is_bool = ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word));
-        self.admit(match digits {
-            Some(digits) => Class::Number(digits),
-            None if is_bool => Class::Scalar(Type::Bool),
-            None => self.class_of_text(text, input),
-        });
-        // Any cell is text, if nothing else.
-        if let Class::Mixed = self.class {
-            self.class = Class::Scalar(Type::Text);
+        match digits {
+            // Some writers put quotes around every cell, so an empty one says nothing of the type.
+            _ if text.is_empty() => {}
+            Some(digits) => self.admit(Class::Number(digits)),
+            None if is_bool => self.admit(Class::Bool),
+            None => self.admit(self.class_of_text(text, input)),
         }
     }
 
     fn class_of_text(&self, text: &str, input: &Input) -> Class {
-        let of = if text.contains(':') { Type::Timestamp } else { Type::Date };
-        let is_time = !matches!(self.class, Class::Scalar(Type::Text))
+        let has_clock = text.contains(':');
+        // `2024.1.5` and `1.10.2024` may well be versions.
+        let is_dotted = !has_clock && text.contains('.') && text.as_bytes().get(5) != Some(&b'.');
+        let could_be_time = matches!(self.class, Class::Unknown | Class::Time(_))
             && text.len() >= 8
             && !text.bytes().all(|byte| byte.is_ascii_digit())
-            && cell::parse(text, &of, Spelling::new(input, false), &mut Buffer::new()).is_ok();
-        Class::Scalar(if is_time { of } else { Type::Text })
+            && (!is_dotted || input.options.date_order.is_some());
+        let of = if has_clock { Type::Timestamp } else { Type::Date };
+        let parses = |allows_rounding| {
+            let spelling = Spelling { allows_rounding, ..Spelling::new(input, false) };
+            cell::parse(text, &of, spelling, &mut Buffer::new()).is_ok()
+        };
+        if !could_be_time || !parses(true) {
+            return Class::Text;
+        }
+        let fraction = text
+            .rsplit_once('.')
+            .map_or(0, |(_, after)| after.bytes().take_while(u8::is_ascii_digit).count());
+        Class::Time(Time {
+            has_clock,
+            has_zone: cell::has_zone(text.as_bytes()),
+            has_nanoseconds: fraction > 6 && !parses(false),
+            fits_nanoseconds: arrow_cast::parse::string_to_timestamp_nanos(text).is_ok(),
+        })
     }
 
     fn admit(&mut self, class: Class) {
-        let is_string = |of: &Type| *of != Type::Bool;
         self.present += 1;
         self.class = match (std::mem::take(&mut self.class), class) {
             (Class::Unknown, class) => class,
             (Class::Number(known), Class::Number(digits)) => Class::Number(known.join(digits)),
-            (Class::Scalar(known), Class::Scalar(of)) if known == of => Class::Scalar(of),
-            (Class::Scalar(Type::Date | Type::Timestamp), Class::Scalar(Type::Date | Type::Timestamp)) => {
-                Class::Scalar(Type::Timestamp)
-            }
-            (Class::Scalar(known), Class::Scalar(of)) if is_string(&known) && is_string(&of) => {
-                Class::Scalar(Type::Text)
-            }
-            (known @ Class::List(..), Class::List(..)) | (known @ Class::Object(_), Class::Object(_)) => {
-                known
-            }
+            (Class::Time(known), Class::Time(time)) if known.has_zone == time.has_zone => Class::Time(Time {
+                has_clock: known.has_clock || time.has_clock,
+                has_nanoseconds: known.has_nanoseconds || time.has_nanoseconds,
+                fits_nanoseconds: known.fits_nanoseconds && time.fits_nanoseconds,
+                ..known
+            }),
+            (Class::Time(_) | Class::Text, Class::Time(_) | Class::Text) => Class::Text,
+            (known @ Class::List(..), Class::List(..))
+            | (known @ Class::Object(_), Class::Object(_))
+            | (known @ Class::Bool, Class::Bool) => known,
             _ => Class::Mixed,
         };
     }
@@ -161,12 +214,12 @@ impl Guess {
                 self.admit(class);
                 return Ok(());
             }
-            Peek::True | Peek::False => self.admit(Class::Scalar(Type::Bool)),
+            Peek::True | Peek::False => self.admit(Class::Bool),
             Peek::Array | Peek::Object if depth == MOST_DEPTH => self.admit(Class::Mixed),
             Peek::Array => self.admit(Class::List(Box::default(), 0)),
             Peek::Object => self.admit(Class::Object(Vec::new())),
             _ => {
-                let digits = Digits::of(&String::from_utf8_lossy(parser.next_number_bytes()?));
+                let digits = Digits::of(&String::from_utf8_lossy(parser.next_number_bytes()?), false);
                 self.admit(digits.map_or(Class::Mixed, Class::Number));
                 return Ok(());
             }
@@ -213,24 +266,79 @@ impl Guess {
     }
 
     /// The type of a column called `name` in so many rows. Where none holds all its values, `otherwise`.
-    pub fn fitting_type(&self, name: &str, rows: u64, otherwise: Option<&Type>) -> Option<Type> {
-        let of = match &self.class {
-            Class::Scalar(of) => Some(of.clone()),
-            Class::Number(digits) => digits.fitting_type(),
-            Class::List(item, count) => {
-                item.fitting_type(name, *count, otherwise).map(|item| Type::List(item.into()))
+    pub fn fitting(&self, name: &str, rows: u64, otherwise: Option<&Type>) -> Option<Guessed> {
+        let plain = |of: Type| (of.column(name).data_type().clone(), of);
+        let around = |of: Type, parts: Vec<Column>| {
+            let outer = of.column(name);
+            let named = parts
+                .into_iter()
+                .zip(children(outer.data_type()))
+                .map(|(part, own)| part.with_name(own.name()).into());
+            (with_children(outer.data_type(), named.collect()), of)
+        };
+        let typed = match &self.class {
+            Class::Unknown | Class::Text => Some(plain(Type::Text)),
+            Class::Bool => Some(plain(Type::Bool)),
+            Class::Number(digits) => digits.fitting_type().map(plain),
+            Class::Time(Time { has_clock: false, .. }) => Some(plain(Type::Date)),
+            Class::Time(time) => {
+                let timestamp = |unit| DataType::Timestamp(unit, time.has_zone.then(|| "UTC".into()));
+                Some(match (time.has_nanoseconds, time.fits_nanoseconds) {
+                    (false, _) => (timestamp(TimeUnit::Microsecond), Type::Timestamp),
+                    (true, true) => (timestamp(TimeUnit::Nanosecond), Type::Text),
+                    (true, false) => plain(Type::Text),
+                })
             }
+            Class::List(item, count) => item
+                .fitting(name, *count, otherwise)
+                .map(|item| around(Type::List(item.of.into()), vec![item.column])),
             Class::Object(members) if !members.is_empty() => {
-                let field = |(name, member): &(String, Self)| {
-                    Some(Field::new(name, member.fitting_type(name, self.present, otherwise)?))
+                let member = |(name, member): &(String, Self)| {
+                    let Guessed { of, column } = member.fitting(name, self.present, otherwise)?;
+                    Some((Field::new(name, of), column))
                 };
-                let fields = members.iter().map(field).collect::<Option<_>>();
-                fields.map(|fields| Type::Struct { name: name.into(), fields })
+                let members: Option<(Vec<_>, Vec<_>)> = members.iter().map(member).collect();
+                members.map(|(fields, columns)| around(Type::Struct { name: name.into(), fields }, columns))
             }
-            Class::Unknown => Some(Type::Text),
             Class::Object(_) | Class::Mixed => None,
         };
-        let of = of.or_else(|| otherwise.cloned())?;
-        Some(if self.present < rows { Type::Option(of.into()) } else { of })
+        let (data_type, of) = typed.or_else(|| otherwise.cloned().map(plain))?;
+        let is_nullable = self.present < rows;
+        let of = if is_nullable { Type::Option(of.into()) } else { of };
+        Some(Guessed { of, column: Column::new(name, data_type, is_nullable) })
+    }
+}
+
+/// Reads the fields of a rest as the type that was guessed for them.
+pub struct GuessReader<'g> {
+    of: &'g Type,
+    spelling: Spelling<'g>,
+    plain: PlainReader,
+    json: Node<'g>,
+}
+
+impl<'g> GuessReader<'g> {
+    pub fn new(of: &'g Type, input: &'g Input) -> Self {
+        let spelling = Spelling::new(input, false);
+        Self {
+            of,
+            spelling,
+            plain: PlainReader::new(of, spelling),
+            json: Node::new(of, spelling, &Names::default(), None),
+        }
+    }
+
+    /// Appends the value encoding of a field that is not null.
+    pub fn read(&mut self, kind: &Kind, value: &[u8], out: &mut Buffer) -> Result<(), String> {
+        if *kind == Kind::Json {
+            return self.json.read_all(value, out);
+        }
+        let text = String::from_utf8_lossy(value.get(1..).unwrap_or_default());
+        match text.trim_ascii() {
+            "" => out.push(0),
+            text if self.plain.read(text.as_bytes(), text.len(), out) => {}
+            text => cell::parse(text, self.of, self.spelling, out)?,
+        }
+        Ok(())
     }
 }

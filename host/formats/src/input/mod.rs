@@ -1,4 +1,4 @@
-//! Turns files into batches of records of the type that a mapper declares.
+//! Turns files into batches of records of the type that a mapper declares. A format of columns goes through `table`.
 //!
 //! Imports point one way: `stream` and `split`, then `open`, which alone names every format, then the formats, each
 //! a [`file::FileFormat`], then `cut` and `file`, and last `blocks`, `coding`, `batch` and `spec`.
@@ -7,9 +7,9 @@ mod batch;
 mod blocks;
 mod boundary;
 mod cell;
+mod census;
 mod closed;
 mod coding;
-mod columns;
 mod csv;
 mod cut;
 mod file;
@@ -18,6 +18,7 @@ mod folders;
 mod guess;
 mod json;
 mod marks;
+mod names;
 mod open;
 mod options;
 mod parquet;
@@ -28,19 +29,21 @@ mod spec;
 mod split;
 mod stream;
 mod survey;
+mod table;
 #[cfg(test)]
 mod text_tests;
 mod warc;
 
-pub use batch::{Batch, Reader};
+pub use batch::{Batch, Reader, Rests, Wishes, referred_row};
 pub use boundary::{Delimiter, Pattern};
-pub use columns::same_name;
+pub use census::Census;
 pub use file::{InputFile, Scan};
 pub use fit::{Fit, FitScratch};
-pub use guess::Guess;
+pub use guess::{Guess, GuessReader, Guessed};
+pub use names::same_name;
 pub use open::Unopened;
 pub use options::{DateOrder, DecimalMark, Division, InputOptions, Quote, TimeFormat};
-pub use parquet::fields as parquet_fields;
+pub use parquet::schema as parquet_schema;
 pub use spec::{Input, fields_of};
 pub use split::{Cutting, Split, splits};
 pub use stream::Stream;

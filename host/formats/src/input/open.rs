@@ -5,11 +5,12 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 
+use super::census::Contents;
 use super::coding::{Bytes, Coding, decode, peek};
 use super::file::{FileFormat, InputFile, Position};
 use super::plain::{Delimited, Fixed, Groups, Lines, Numbers, Plain, Starts, Whole};
 use super::spec::Input;
-use super::{csv, folders, json, parquet, records, sequence, warc};
+use super::{cell, csv, folders, json, parquet, records, sequence, warc};
 use crate::magic::{self, Content};
 use crate::{Codec, Format, FormatName};
 use mrhost_base::error::{Result, error, fail};
@@ -32,7 +33,7 @@ impl InputFile {
         if source.is_imagined() {
             return Ok(Self::new(input, source, Arc::new(Numbers)));
         }
-        let input = &folders::input_for(input, &source.name)?;
+        let input = &folders::input_for(&with_common(input, input.census.common()), &source.name)?;
         let Examined { format, coding, mut content } = examine(input, &source, source.read(0..source.size)?)?;
         if format.is_container() && !coding.is_none() {
             let name = &source.name;
@@ -61,6 +62,7 @@ impl InputFile {
             packed: self.packed.clone(),
             start: self.start,
             is_followed: self.is_followed,
+            common: self.input.census.common().cloned(),
         }
     }
 }
@@ -72,15 +74,24 @@ pub struct Unopened {
     packed: Option<Source>,
     start: Position,
     is_followed: bool,
+    common: Option<Arc<Contents>>,
 }
 
 impl Unopened {
     pub fn open(&self, input: &Arc<Input>) -> Result<InputFile> {
+        let input = &with_common(input, self.common.as_ref());
         let Some(packed) = &self.packed else { return InputFile::open(input, self.source.clone()) };
         let mut piece = InputFile::open(input, packed.clone())?.piece(self.source.clone(), self.start);
         piece.is_followed = self.is_followed;
         Ok(piece)
     }
+}
+
+fn with_common(input: &Arc<Input>, common: Option<&Arc<Contents>>) -> Arc<Input> {
+    let Some(common) = common else { return input.clone() };
+    let mut own = Input::clone(input);
+    own.options.common = common.clone();
+    Arc::new(own)
 }
 
 /// Examines `source`, whose bytes are `raw`.
@@ -183,8 +194,8 @@ pub fn file_format(
         Format::Text if let Some(pattern) = &input.options.record_start => Plain::of(Starts(pattern.clone())),
         Format::Text if let Some(delimiter) = &input.options.record_delimiter => {
             let shape = Delimited(delimiter.clone());
-            if let Some(warning) = shape.check_line_breaks(&head(DELIMITER_HEAD)?) {
-                input.events.warn(&warning);
+            if let Some(why) = shape.check_line_breaks(&head(DELIMITER_HEAD)?) {
+                fail!(Input, "{name}: {why}");
             }
             Plain::of(shape)
         }
@@ -193,9 +204,15 @@ pub fn file_format(
         Format::Warc => Arc::new(warc::Layout),
         Format::Whole => Plain::of(Whole),
         Format::Fixed(size) => Plain::of(Fixed(size)),
-        Format::Jsonl => Arc::new(json::JsonLayout::find(&head(json::HEAD)?, input, name)?),
+        Format::Jsonl => {
+            let head = head(json::HEAD)?;
+            cell::note_zones(&head, input);
+            Arc::new(json::JsonLayout::find(&head, input, name)?)
+        }
         Format::Csv | Format::Tsv | Format::Excel => {
-            Arc::new(csv::find_layout(&head(csv::HEAD)?, format == Format::Tsv, input, name)?)
+            let head = head(csv::HEAD)?;
+            cell::note_zones(&head, input);
+            Arc::new(csv::find_layout(&head, format == Format::Tsv, input, name)?)
         }
         Format::Parquet => parquet::open(source, input)?,
         Format::Sequence => Arc::new(sequence::Layout::find(source, input)?),

@@ -1,12 +1,14 @@
 //! The flags that say how an input is read.
 
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use jiff::fmt::strtime;
 use serde::{Deserialize, Serialize};
 
 use super::boundary::{Delimiter, Pattern};
+use super::census::Contents;
 use crate::{Format, FormatName};
 use mrhost_storage::FolderColumn;
 
@@ -22,18 +24,22 @@ pub struct InputOptions {
     pub encoding: Option<&'static Encoding>,
     pub replace_invalid: bool,
     pub delimiter: Option<String>,
-    pub quote: Quote,
+    pub quote: Option<Quote>,
     pub escape: Option<u8>,
     pub comment: Option<String>,
     pub header: Option<bool>,
     /// Field and header.
     pub columns: Vec<(String, String)>,
+    pub by_position: bool,
+    pub allow_rounding: bool,
     pub nulls: Vec<String>,
     pub date_order: Option<DateOrder>,
     pub time_format: Option<TimeFormat>,
     pub decimal_mark: Option<DecimalMark>,
     /// The columns that one file has from its folders. No flag sets them.
     pub folders: Vec<FolderColumn>,
+    /// What all files of the input hold among them, if they differ. No flag sets it.
+    pub common: Arc<Contents>,
 }
 
 impl InputOptions {
@@ -79,12 +85,6 @@ pub enum DecimalMark {
 /// What encloses a cell of CSV, if anything does.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Quote(pub Option<u8>);
-
-impl Default for Quote {
-    fn default() -> Self {
-        Self(Some(b'"'))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TimeFormat {

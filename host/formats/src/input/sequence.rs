@@ -6,8 +6,8 @@ use std::ops::Range;
 use mrhost_wire::batch;
 
 use super::batch::{Batch, Reader};
-use super::columns::by_position;
 use super::file::{FileFormat, InputFile};
+use super::names::{by_position, without_folders};
 use super::spec::Input;
 use super::{cell, cut};
 use crate::Codec;
@@ -110,7 +110,9 @@ impl Layout {
                 input.of
             ),
         };
-        let field_sides = places.into_iter().map(|place| place.map(|place| sides[place]));
+        let field_sides = without_folders(&fields, places, &input.options)
+            .into_iter()
+            .map(|place| place.map(|place| sides[place]));
         layout.fields = fields.into_iter().zip(field_sides).collect();
         Ok(layout)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::batch::Reader;
+use super::batch::{Reader, Rests};
 use super::cut;
 use super::file::{InputFile, Scan};
 use super::folders;
@@ -24,6 +24,12 @@ impl Split {
     pub fn reader(&self) -> Result<Box<dyn Reader + '_>> {
         let reader = self.file.format.reader(&self.file, self.range.clone())?;
         Ok(folders::add_to_rest(reader, &self.file.input))
+    }
+
+    /// What resolves the references that its reader gives.
+    pub fn rests(&self) -> Result<Option<Box<dyn Rests + '_>>> {
+        let rests = self.file.format.rests(&self.file)?;
+        Ok(rests.map(|rests| folders::add_to_rests(rests, &self.file.input)))
     }
 
     /// About how many bytes it is.

@@ -34,6 +34,8 @@ fn read_split(of: &Value, name: &str, content: &str, split_size: Option<u64>) ->
         limits: Limits::default(),
         stop: Stop::default(),
         events: events.clone(),
+        pool: None,
+        census: Arc::default(),
     });
     let file = InputFile::open(&input, Source::memory(name, content.to_owned().into())).unwrap();
     let mut records = Vec::new();

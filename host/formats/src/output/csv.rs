@@ -2,9 +2,10 @@
 
 use mrhost_wire::{Buffer, Decoded, Decoder, ValueDecoder};
 
+use super::Layout;
 use crate::Format;
 use mrhost_base::types::rest::Kind;
-use mrhost_base::types::{Field, Scalar, Type, write_cell};
+use mrhost_base::types::{Scalar, Type, write_cell};
 
 /// A line that is being written.
 pub struct Line<'o> {
@@ -25,23 +26,17 @@ pub fn write_header<'n>(format: Format, names: impl Iterator<Item = &'n str>, ou
         line.text(name.as_bytes());
         line.end_cell();
     }
-    line.finish();
+    line.finish(None);
 }
 
-/// Checks and renders a row, which is the value encoding of `columns`.
-pub fn write_row(
-    format: Format,
-    columns: &[Field],
-    row: &[u8],
-    scratch: &mut Buffer,
-    out: &mut Buffer,
-) -> Decoded<()> {
+/// Checks and renders a row, which is the value encoding of the layout's columns.
+pub fn write_row(layout: &Layout, row: &[u8], scratch: &mut Buffer, out: &mut Buffer) -> Decoded<()> {
     let mut input = ValueDecoder(row);
-    let mut line = Line::new(format, out);
-    for column in columns {
+    let mut line = Line::new(layout.format, out);
+    for column in &layout.columns {
         line.typed(&column.of, &mut input, scratch)?;
     }
-    line.finish();
+    line.finish(layout.mark);
     input.finish()
 }
 
@@ -81,7 +76,7 @@ impl<'o> Line<'o> {
 
     /// Appends a field of a row that has a rest.
     pub fn member(&mut self, kind: &Kind, value: &[u8], scratch: &mut Buffer) -> Decoded<()> {
-        if let Kind::Typed { of, .. } = kind {
+        if let Kind::Declared(of) = kind {
             let mut input = ValueDecoder(value);
             return self.typed(of, &mut input, scratch).and_then(|()| input.finish());
         }
@@ -138,16 +133,17 @@ impl<'o> Line<'o> {
         self.out.push(b'"');
     }
 
+    /// Ends the line. If all its cells are null, the one at `mark` gets quotes.
     #[inline(always)]
-    pub fn finish(self) {
-        if self.out.len() - self.start == self.cells {
-            // Readers skip a line that has only delimiters.
-            self.out.truncate(self.start);
+    pub fn finish(self, mark: Option<usize>) {
+        if self.out.len() - self.start == self.cells
+            && let Some(mark) = mark
+        {
+            self.out.truncate(self.start + mark);
             self.out.put(b"\"\"");
-            (1..self.cells).for_each(|_| self.out.push(self.delimiter));
-        } else {
-            self.out.truncate(self.out.len() - 1);
+            (mark..self.cells).for_each(|_| self.out.push(self.delimiter));
         }
+        self.out.truncate(self.out.len() - 1);
         if self.for_excel {
             self.out.push(b'\r');
         }

@@ -3,108 +3,23 @@
 use mrhost_wire::batch::each_pair;
 use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, ValueDecoder, ValueEncoder};
 
-use super::csv;
-use super::partition::Partitioning;
-use crate::{Codec, Format, FormatName, WRITTEN_CODECS};
+use super::{Layout, csv};
+use crate::Format;
 use mrhost_base::control::Control;
 use mrhost_base::error::{Result, fail};
 use mrhost_base::memory::LARGE_RECORD;
 use mrhost_base::size;
 use mrhost_base::types::rest::Spread;
-use mrhost_base::types::{Checker, Field, Pair, Type, write_json, write_string};
+use mrhost_base::types::write_json;
 
 /// Output may be so many times the size of its pairs. What names add beyond that counts as emitted.
 const FREE_GROWTH: usize = 8;
 
-/// What is written, and how.
-pub struct Layout {
-    pub format: Format,
-    /// None leaves the choice to the format.
-    pub(super) codec: Option<Codec>,
-    pub(super) pair: Pair,
-    pub(super) columns: Vec<Field>,
-    /// Whether a column is a rest.
-    has_rest: bool,
-    /// What precedes each column's value in a line of JSON.
-    json_names: Vec<Buffer>,
-    /// For rows that are written as they are.
-    checker: Checker,
-    /// With this, `pair` is what is left of the job's pairs.
-    pub(super) partitioning: Option<Partitioning>,
-}
-
-impl Layout {
-    pub fn new(FormatName { format, codec }: FormatName, pair: &Pair) -> Result<Self> {
-        let (format, columns) = (format.unwrap_or(Format::Text), pair.columns());
-        match format {
-            _ if !format.is_written() => {
-                fail!(Call, "`whole`, `lines:N` and `warc` are formats of input only")
-            }
-            _ if codec.is_some_and(|codec| !codec.is_written()) => fail!(Call, "{WRITTEN_CODECS}"),
-            Format::Fixed(_)
-                if [&pair.key, &pair.value].iter().any(|of| !of.is_bare() && **of != Type::Unit) =>
-            {
-                fail!(Call, "fixed-length output needs text or bytes, but the job emits {pair}")
-            }
-            Format::Parquet if matches!(codec, Some(Codec::Bzip2 | Codec::Deflate)) => {
-                fail!(Call, "Parquet has no bzip2 or deflate; use --compress gzip or zstd")
-            }
-            Format::Parquet | Format::Csv | Format::Tsv | Format::Excel if columns.is_empty() => {
-                fail!(Call, "a table needs a column, but the job emits {pair}")
-            }
-            _ => Ok(Self {
-                format,
-                codec,
-                pair: pair.clone(),
-                has_rest: columns.iter().any(|column| column.of == Type::Rest),
-                json_names: columns.iter().enumerate().map(json_name).collect(),
-                columns,
-                checker: Checker::new(&pair.row()),
-                partitioning: None,
-            }),
-        }
-    }
-
-    /// Files in folders that are named after the columns `by`, if there are any.
-    pub fn partitioned(format: FormatName, pair: &Pair, by: &[String]) -> Result<Self> {
-        if by.is_empty() {
-            return Self::new(format, pair);
-        }
-        let partitioning = Partitioning::new(by, pair)?;
-        let of_files = Self::new(format, &partitioning.left)?;
-        Ok(Self { partitioning: Some(partitioning), ..of_files })
-    }
-
-    pub fn is_partitioned(&self) -> bool {
-        self.partitioning.is_some()
-    }
-
-    /// Whether a file learns its columns from its rows. One with no rows would disagree with the others.
-    pub fn learns_columns(&self) -> bool {
-        self.has_rest && matches!(self.format, Format::Parquet | Format::Csv | Format::Tsv | Format::Excel)
-    }
-
-    pub fn name(&self) -> FormatName {
-        FormatName { format: Some(self.format), codec: self.codec }
-    }
-
-    pub fn suffix(&self) -> String {
-        [self.format.suffix(), self.codec.filter(|_| !self.format.is_container()).map_or("", Codec::suffix)]
-            .concat()
-    }
-}
-
-fn json_name((index, column): (usize, &Field)) -> Buffer {
-    let mut name = Buffer::new();
-    name.put_first([b','], index.min(1));
-    write_string(&column.name, &mut name);
-    name.push(b':');
-    name
-}
-
 pub struct Renderer<'l> {
     layout: &'l Layout,
     control: &'l Control,
+    /// Whether it makes lines of text. With a rest, the writer does.
+    is_text: bool,
     rendered: Buffer,
     /// The pairs in `rendered`, and all before them.
     pending: u64,
@@ -123,6 +38,7 @@ impl<'l> Renderer<'l> {
         Self {
             layout,
             control,
+            is_text: layout.format == Format::Text && !layout.has_rest,
             rendered: Buffer::new(),
             pending: 0,
             records: 0,
@@ -147,13 +63,9 @@ impl<'l> Renderer<'l> {
             self.weigh(key, value)?;
         }
         self.taken += key.len() + value.len() + 2;
-        if self.layout.format == Format::Text {
+        if self.is_text {
             let start = self.rendered.len();
-            if self.layout.has_rest {
-                self.spread(key, value, Spread::write_text)?;
-            } else {
-                self.layout.pair.write_text(key, value, &mut self.scratch, &mut self.rendered)?;
-            }
+            self.layout.pair.write_text(key, value, &mut self.scratch, &mut self.rendered)?;
             match self.rendered[start..].last_mut() {
                 Some(tab) => *tab = b'\n',
                 None => self.rendered.push(b'\n'),
@@ -184,27 +96,16 @@ impl<'l> Renderer<'l> {
         Ok(())
     }
 
-    /// Has `print` render a pair that has a rest.
-    fn spread(
-        &mut self,
-        key: &[u8],
-        value: &[u8],
-        print: fn(&Spread, &[u8], &mut Buffer) -> Decoded<()>,
-    ) -> Decoded<()> {
-        self.row.clear();
-        self.layout.pair.write_unchecked_row(key, value, &mut self.scratch, &mut self.row)?;
-        self.spread.open(&self.layout.columns, &self.row)?;
-        print(&self.spread, &self.row, &mut self.rendered)
-    }
-
     #[inline(never)]
     fn other(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let Self { layout, rendered, scratch, row, .. } = self;
         row.clear();
         match layout.format {
             Format::Jsonl if layout.has_rest => {
-                self.spread(key, value, Spread::write_json)?;
-                self.rendered.push(b'\n');
+                layout.pair.write_unchecked_row(key, value, scratch, row)?;
+                self.spread.open(&layout.columns, row)?;
+                self.spread.write_json(row, rendered)?;
+                rendered.push(b'\n');
             }
             Format::Jsonl => {
                 layout.pair.write_unchecked_row(key, value, scratch, row)?;
@@ -212,9 +113,9 @@ impl<'l> Renderer<'l> {
             }
             Format::Csv | Format::Tsv | Format::Excel if !layout.has_rest => {
                 layout.pair.write_unchecked_row(key, value, scratch, row)?;
-                csv::write_row(layout.format, &layout.columns, row, scratch, rendered)?;
+                csv::write_row(layout, row, scratch, rendered)?;
             }
-            Format::Csv | Format::Tsv | Format::Excel | Format::Parquet => {
+            format if format.has_columns() || format == Format::Text => {
                 layout.pair.write_unchecked_row(key, value, scratch, row)?;
                 ValueEncoder(rendered).bytes(row);
             }
@@ -247,11 +148,8 @@ impl<'l> Renderer<'l> {
         if self.rendered.len() > free {
             self.control.quotas.emit((self.rendered.len() - free) as u64)?;
         }
-        if self.layout.format == Format::Text
-            && (memchr::memchr_iter(b'\n', &self.rendered).count() as u64 > self.pending
-                || memchr::memchr(b'\r', &self.rendered).is_some())
-        {
-            self.control.events.warn("a field holds a line break, so a line of the output is not a record; --output-format csv or jsonl keeps it apart");
+        if self.is_text {
+            warn_of_line_breaks(&self.rendered, self.pending, self.control);
         }
         if !self.rendered.is_empty() {
             sink(&self.rendered)?;
@@ -263,6 +161,15 @@ impl<'l> Renderer<'l> {
         }
         self.rendered.clear();
         Ok(())
+    }
+}
+
+/// Hadoop's text has no escapes.
+pub(super) fn warn_of_line_breaks(text: &[u8], records: u64, control: &Control) {
+    if memchr::memchr_iter(b'\n', text).count() as u64 > records || memchr::memchr(b'\r', text).is_some() {
+        control.events.warn(
+            "a field holds a line break, so a line of the output is not a record; --output-format csv or jsonl keeps it apart",
+        );
     }
 }
 

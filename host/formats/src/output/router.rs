@@ -4,7 +4,7 @@ use mrhost_wire::batch::each_pair;
 use mrhost_wire::{Buffer, Decoded, Decoder, ValueDecoder};
 
 use super::partition::{Level, Partitioning};
-use super::render::{Layout, Renderer};
+use super::{Layout, Renderer};
 use mrhost_base::control::Control;
 use mrhost_base::error::{Result, excerpt, fail};
 use mrhost_base::parallel::Chunks;
@@ -129,14 +129,13 @@ impl Cutter {
             let Ok(text) = str::from_utf8(&cell.text) else {
                 fail!(Input, "--partition-by {name}: the value `{}` is not text", excerpt(&cell.text[..]))
             };
-            if text.is_empty()
-                && !(cell.is_found && cell.is_null)
-                && !std::mem::replace(&mut self.has_warned, true)
-            {
-                control.events.warn("a column of --partition-by is missing or empty in some rows, whose folder stands for null");
+            if !cell.is_found && !std::mem::replace(&mut self.has_warned, true) {
+                control.events.warn(&format!(
+                    "some rows have no `{name}` for --partition-by, so their folder stands for null"
+                ));
             }
             let start = self.path.len();
-            write_folder_name(name, text, &mut self.path);
+            write_folder_name(name, (cell.is_found && !cell.is_null).then_some(text), &mut self.path);
             if self.path.len() - start > MOST_BYTES {
                 fail!(
                     Limit,

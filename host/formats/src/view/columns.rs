@@ -50,10 +50,10 @@ impl Columns {
         })
     }
 
-    /// The columns with their types. Values that no one type holds are `otherwise`, or else their column is left out.
-    pub fn fields(&self, otherwise: Option<&Type>) -> Vec<Field> {
+    /// The columns with their types. Values that no one type holds are text.
+    pub fn fields(&self) -> Vec<Field> {
         let field = |(name, guess): &(String, Guess)| {
-            Some(Field::new(name, guess.fitting_type(name, self.rows, otherwise)?))
+            Some(Field::new(name, guess.fitting(name, self.rows, Some(&Type::Text))?.of))
         };
         self.guesses.iter().filter_map(field).collect()
     }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::input::{self, Batch, Input, InputFile, InputOptions, Split, Stream, Survey};
+use crate::input::{self, Batch, Census, Input, InputFile, InputOptions, Split, Stream, Survey};
 use crate::{Codec, Format, FormatName};
 use mrhost_base::control::Control;
 use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, fail};
@@ -19,6 +19,7 @@ pub struct Viewer {
     pub options: InputOptions,
     /// The most records to read, of all inputs together.
     pub limit: Option<u64>,
+    pub census: Arc<Census>,
 }
 
 /// A file or stream whose format is settled.
@@ -41,13 +42,18 @@ impl Data {
         matches!(self.format, Format::Csv | Format::Tsv | Format::Excel | Format::Jsonl)
     }
 
+    /// Whether its rows bring their columns in a rest.
+    pub fn is_table(&self) -> bool {
+        !self.has_pairs() && self.pair.value.holds_rest()
+    }
+
     /// Whether its records have both a key and a value.
     pub fn has_pairs(&self) -> bool {
         matches!(self.format, Format::Records | Format::Sequence)
     }
 
-    /// Keeps a copy of a stream, so that it can be read at any offset, and again.
-    pub fn keep(&mut self) -> Result<()> {
+    /// Keeps a copy of a stream, so that it can be read at any offset.
+    fn keep(&mut self) -> Result<()> {
         let Some(mut stream) = self.stream.take() else { return Ok(()) };
         let name = &self.source.name;
         let copy =
@@ -66,8 +72,7 @@ impl Viewer {
     }
 
     pub fn input(&self, of: Type) -> Input {
-        let Control { limits, stop, events, .. } = self.control.clone();
-        Input { number: 0, of, options: self.options.clone(), earns_quota: false, limits, stop, events }
+        Input { census: self.census.clone(), ..Input::new(of, self.options.clone(), &self.control) }
     }
 
     pub fn open(&self, found: Found) -> Result<Data> {
@@ -97,6 +102,9 @@ impl Viewer {
         left: &mut u64,
         mut each: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        if *left == 0 {
+            return Ok(());
+        }
         let mut batch = Batch::default();
         batch.most = self.control.limits.expanded_size();
         let mut splits = self.splits(data, of)?;
@@ -127,7 +135,7 @@ impl Viewer {
         data.source.verify()
     }
 
-    fn splits(&self, data: &mut Data, of: &Type) -> Result<Box<dyn Iterator<Item = Result<Split>>>> {
+    pub fn input_for(&self, data: &Data, of: &Type) -> Arc<Input> {
         let mut input = self.input(of.clone());
         if data.is_decoded {
             input.options.format = FormatName { format: Some(data.format), codec: Some(Codec::None) };
@@ -135,7 +143,11 @@ impl Viewer {
         } else if data.is_untyped() && FormatName::of_input(&data.source.name).format.is_none() {
             input.options.format.format = Some(data.format);
         }
-        let input = Arc::new(input);
+        Arc::new(input)
+    }
+
+    fn splits(&self, data: &mut Data, of: &Type) -> Result<Box<dyn Iterator<Item = Result<Split>>>> {
+        let input = self.input_for(data, of);
         Ok(match data.stream.take() {
             Some(stream) => {
                 Box::new(Stream::new(&data.source.name, stream, &input, Some(PIECE), &std::env::temp_dir())?)

@@ -2,12 +2,14 @@
 
 use std::fmt::{Display, Formatter};
 
+use arrow_schema::{DataType, TimeUnit};
+use mrhost_base::types::arrow::{UUID, carrier, children, decoded};
 use serde::Serialize;
 
 use super::columns::Columns;
 use super::data::Viewer;
 use super::declare;
-use crate::input::parquet_fields;
+use crate::input::parquet_schema;
 use crate::{Codec, Format};
 use mrhost_base::error::{Result, excerpt};
 use mrhost_base::types::{Field, Type};
@@ -45,9 +47,14 @@ impl Viewer {
             let mut columns = Columns::default();
             columns.read(self, &mut data, &mut self.limit.unwrap_or(SAMPLE))?;
             guessed_from = Some(columns.rows);
-            columns.fields(Some(&Type::Text))
+            columns.fields()
         } else if data.format == Format::Parquet {
-            with_folder_columns(parquet_fields(&data.source)?, &data.source.name)
+            let schema = parquet_schema(&data.source, &self.input(data.pair.value.clone()))?;
+            let fields = schema
+                .fields()
+                .iter()
+                .filter_map(|column| Some(Field::new(column.name(), declared(column, column.name())?)));
+            with_folder_columns(fields.collect(), &data.source.name)
         } else if data.has_pairs() {
             with_folder_columns(data.pair.columns(), &data.source.name)
         } else {
@@ -73,6 +80,29 @@ impl Viewer {
             python: declare::python(&record),
         })
     }
+}
+
+/// The type that a job should declare for a column. A struct is called `name`, which says more than `element`.
+fn declared(column: &arrow_schema::Field, name: &str) -> Option<Type> {
+    let parts = children(column.data_type());
+    let part = |index: usize| declared(&parts[index], name);
+    let of = match (decoded(column.data_type()), carrier(column)?.without_options()) {
+        (DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time32(_) | DataType::Time64(_), _) => {
+            Type::Text
+        }
+        (DataType::Timestamp(..), _) => Type::Timestamp,
+        (DataType::Date64, _) => Type::Date,
+        _ if column.extension_type_name() == Some(UUID) => Type::Text,
+        (_, Type::List(_)) => Type::List(part(0)?.into()),
+        (_, Type::Map(_)) => Type::Map([part(0)?, part(1)?].into()),
+        (_, Type::Struct { .. }) => {
+            let fields =
+                parts.iter().map(|member| Some(Field::new(member.name(), declared(member, member.name())?)));
+            Type::Struct { name: name.into(), fields: fields.collect::<Option<_>>()? }
+        }
+        (_, carrier) => carrier.clone(),
+    };
+    Some(if column.is_nullable() { Type::Option(of.into()) } else { of })
 }
 
 /// The rows of CSV and JSON come with these already.

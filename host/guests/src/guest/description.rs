@@ -77,6 +77,18 @@ pub struct MapperInput {
     /// Whether it carries nothing from record to record, so that one instance can map split after split.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reusable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batches: Option<Batches>,
+}
+
+/// What a mapper takes other than batches of records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Batches {
+    /// Column batches as well, where the host has columns.
+    Columns,
+    /// Only Arrow's streaming format.
+    Arrow,
 }
 
 impl MapperInput {
@@ -95,13 +107,14 @@ impl MapperInput {
             generates: None,
             stateless: false,
             reusable: false,
+            batches: None,
         }
     }
 
     /// Whether the two would make the same records of a file.
     pub fn reads_like(&self, other: &Self) -> bool {
-        let Self { name, emits, output_format, stateless, reusable, .. } = other.clone();
-        Self { name, emits, output_format, stateless, reusable, ..self.clone() } == *other
+        let Self { name, emits, output_format, stateless, reusable, batches, .. } = other.clone();
+        Self { name, emits, output_format, stateless, reusable, batches, ..self.clone() } == *other
     }
 }
 

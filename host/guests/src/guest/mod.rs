@@ -11,7 +11,7 @@ mod session;
 mod watchdog;
 
 pub use command::{Captured, Command, DATE_VARIABLE, Exit, Invocation, Streams};
-pub use description::{Description, RoleKind};
+pub use description::{Batches, Description, MapperInput, RoleKind};
 pub use fault::{Blame, Fault};
 pub use files::{Content, Entry, EntryId, Files, NotFound};
 pub use program::{Call, Export, Instance, Program};

@@ -51,7 +51,7 @@ pub struct InputFlags {
     #[arg(long, value_name = "PREFIX", allow_hyphen_values = true, value_parser = within_line)]
     comment: Vec<String>,
 
-    /// The CSV has a header, even if its names are not the fields'
+    /// The CSV has a header
     #[arg(long, num_args = 0, default_missing_value = "true", action = Append)]
     header: Vec<bool>,
 
@@ -59,9 +59,17 @@ pub struct InputFlags {
     #[arg(long, num_args = 0, default_missing_value = "false", action = Append)]
     no_header: Vec<bool>,
 
-    /// Read a field from the column of another name
+    /// Read a field from the column of another name, or with FIELD=#3 from the third
     #[arg(long, value_name = "FIELD=HEADER", value_parser = assignment)]
     column: Vec<(String, String)>,
+
+    /// Give the fields the columns in order, whatever their names
+    #[arg(long, num_args = 0, default_missing_value = "true", action = Append)]
+    by_position: Vec<bool>,
+
+    /// Let a timestamp drop nanoseconds, and a float round a long integer
+    #[arg(long, num_args = 0, default_missing_value = "true", action = Append)]
+    allow_rounding: Vec<bool>,
 
     /// Read a cell with this text as empty
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -95,6 +103,8 @@ impl InputFlags {
         section.set(&mut options.header, "header", &self.header);
         section.set(&mut options.header, "no_header", &self.no_header);
         options.columns.extend(section.all("column", &self.column));
+        section.set(&mut options.by_position, "by_position", &self.by_position);
+        section.set(&mut options.allow_rounding, "allow_rounding", &self.allow_rounding);
         options.nulls.extend(section.all("null", &self.null));
         section.set(&mut options.date_order, "date_order", &self.date_order);
         section.set(&mut options.time_format, "time_format", &self.time_format);

@@ -25,6 +25,7 @@ impl ViewFlags {
             control: Control::new(limits, Canceller::default(), Some(console.listener())),
             options,
             limit,
+            census: Default::default(),
         }
     }
 }

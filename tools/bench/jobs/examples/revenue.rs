@@ -29,7 +29,7 @@ impl Mapper for Revenue {
     fn map(&mut self, item: LineItem, out: &mut MapOutput<Self>) -> Result<()> {
         if item.l_shipdate <= self.last_day {
             let share = Decimal::from(1) - item.l_discount;
-            let revenue = item.l_extendedprice.exact_mul(share);
+            let revenue = Decimal { units: item.l_extendedprice.units * share.units };
             out.emit((item.l_returnflag, item.l_linestatus), revenue);
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::ops::Range;
 use mrhost_wire::batch::take_sized;
 use mrhost_wire::{Decoded, Encoder, ValueEncoder};
 
-use super::kind::read_member;
+use super::kind::{self, read_entry};
 use super::{Kind, RestBuilder, split};
 
 /// Copies the rest of one row after another.
@@ -59,7 +59,11 @@ fn entries(shape: &[u8]) -> Decoded<Vec<Entry>> {
             return Err(super::BROKEN);
         }
         let start = shape.len() - unread.len();
-        let (name, kind) = read_member(&mut unread)?;
+        let (name, entry) = read_entry(&mut unread)?;
+        let kind = match entry {
+            kind::Entry::Carried(kind) => Some(kind),
+            kind::Entry::Declared(_) => None,
+        };
         entries.push(Entry { name: name.into(), kind, spelled: start..shape.len() - unread.len() });
     }
     Ok(entries)

@@ -10,6 +10,7 @@
 //!
 //! Rows of one table have equal shapes, so a writer decodes a shape only when it changes.
 
+mod column;
 mod edit;
 mod kind;
 mod print;
@@ -19,15 +20,18 @@ mod tests;
 
 use std::ops::Range;
 
+use arrow_schema::Field as Column;
 pub use edit::RestEditor;
-pub use kind::{Kind, Stored, TimeUnit};
+use kind::Entry;
+pub use kind::Kind;
 use mrhost_wire::batch::{take_sized, write_sized};
-use mrhost_wire::{Buffer, Decoded, Encoder, Malformed, ValueEncoder};
+use mrhost_wire::{Buffer, Decoded, Encoder, Malformed, ValueDecoder, ValueEncoder};
 pub use spread::Spread;
 
-use super::Type;
+use super::arrow::carrier;
+use super::{Type, write_json};
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 const BROKEN: Malformed = Malformed("the rest of a row is not as the host gave it");
 
 /// One field of a row.
@@ -45,10 +49,14 @@ pub struct RestBuilder {
 }
 
 impl RestBuilder {
-    /// Marks the place of a field that the struct names. `name` is the struct's name for it.
+    /// Marks the place of the column that the struct's `field` reads.
     #[inline]
-    pub fn declared(&mut self, name: &str) {
-        self.member(name, kind::DECLARED);
+    pub fn declared(&mut self, column: &str, field: &str) {
+        if column == field {
+            return self.member(column, kind::DECLARED);
+        }
+        self.member(column, kind::RENAMED);
+        ValueEncoder(&mut self.shape).bytes(field.as_bytes());
     }
 
     /// Adds the text of one valid JSON value.
@@ -67,24 +75,33 @@ impl RestBuilder {
         self.values.put(text.unwrap_or_default().as_bytes());
     }
 
-    /// Adds a value of any type, in the value encoding. If that type is `rest`, its fields are added.
-    pub fn typed(&mut self, name: &str, of: &Type, mut value: &[u8]) -> Decoded<()> {
-        if *of == Type::Rest {
+    /// Adds a column to the shape. Its value follows with [`Self::value`], or after [`Self::write_head`].
+    pub fn column(&mut self, column: &Column) {
+        self.member(column.name(), kind::COLUMN);
+        kind::write_column(column, &mut self.shape);
+    }
+
+    pub fn value(&mut self, value: &[u8]) {
+        ValueEncoder(&mut self.values).bytes(value);
+    }
+
+    /// Adds a value of a job's own type, or the fields of another rest.
+    pub fn typed(&mut self, field: &Typed, mut value: &[u8]) -> Decoded<()> {
+        if field.of == Type::Rest {
             let rest = take_sized(&mut value)?;
             let (shape, values) = split(rest)?;
             self.shape.put(&rest[shape]);
             self.values.put(values);
+        } else if field.is_column {
+            self.shape.put(&field.entry);
+            self.value(value);
         } else {
-            self.column(name, of, &[]);
-            ValueEncoder(&mut self.values).bytes(value);
+            let mut json = Buffer::new();
+            write_json(&field.of, &mut ValueDecoder(value), &mut json)?;
+            self.shape.put(&field.entry);
+            self.value(&json);
         }
         Ok(())
-    }
-
-    /// Adds a typed field to the shape alone, for a caller that writes the values of many rows itself.
-    pub fn column(&mut self, name: &str, of: &Type, stored: &[Stored]) {
-        self.member(name, kind::TYPED);
-        kind::write_typed(of, stored, &mut self.shape);
     }
 
     /// What precedes the values.
@@ -115,6 +132,34 @@ impl RestBuilder {
     }
 }
 
+/// How a rest carries a field of a job's own type: as a column if Arrow has the type, and otherwise as JSON.
+pub struct Typed {
+    of: Type,
+    is_column: bool,
+    entry: Buffer,
+}
+
+impl Typed {
+    pub fn new(name: &str, of: &Type) -> Self {
+        let column = of.column(name);
+        let is_column = carrier(&column).is_some_and(|carrier| is_carried_as(of, &carrier));
+        let mut rest = RestBuilder::default();
+        if is_column {
+            rest.column(&column)
+        } else {
+            rest.member(name, kind::JSON)
+        }
+        Self { of: of.clone(), is_column, entry: rest.shape }
+    }
+}
+
+fn is_carried_as(of: &Type, carrier: &Type) -> bool {
+    let is_same_kind = std::mem::discriminant(of) == std::mem::discriminant(carrier);
+    let mut parts = of.parts().zip(carrier.parts());
+    (is_same_kind || *of == Type::Timestamp)
+        && parts.all(|((of, _), (carrier, _))| is_carried_as(of, carrier))
+}
+
 /// Where the shape of a rest lies, and the values that follow it.
 fn split(rest: &[u8]) -> Decoded<(Range<usize>, &[u8])> {
     match rest.split_first() {
@@ -128,14 +173,14 @@ fn split(rest: &[u8]) -> Decoded<(Range<usize>, &[u8])> {
     }
 }
 
-/// Calls `each` with the type and value of every typed field of a rest.
-pub(super) fn each_typed(rest: &[u8], mut each: impl FnMut(&Type, &[u8]) -> Decoded<()>) -> Decoded<()> {
+/// Calls `each` with the type and value of every column of a rest.
+pub(super) fn each_column(rest: &[u8], mut each: impl FnMut(&Type, &[u8]) -> Decoded<()>) -> Decoded<()> {
     let (shape, mut values) = split(rest)?;
     let mut shape = &rest[shape];
     while !shape.is_empty() {
-        if let (_, Some(kind)) = kind::read_member(&mut shape)? {
+        if let (_, Entry::Carried(kind)) = kind::read_entry(&mut shape)? {
             let value = take_sized(&mut values)?;
-            if let Kind::Typed { of, .. } = kind {
+            if let Kind::Column(_, of) = kind {
                 each(&of, value)?;
             }
         }

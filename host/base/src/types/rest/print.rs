@@ -3,7 +3,8 @@
 use jiter::Jiter;
 use mrhost_wire::{Buffer, Decoded, Decoder, ValueDecoder};
 
-use super::{BROKEN, Kind, Spread, Stored};
+use super::column::{write_column_cell, write_column_json};
+use super::{BROKEN, Kind, Spread};
 use crate::types::json::write_string;
 use crate::types::{Type, scalar, write_cell, write_json};
 
@@ -12,21 +13,18 @@ impl Kind {
     pub fn is_null(&self, value: &[u8]) -> bool {
         match self {
             Self::Json => value == b"null",
-            Self::Cell | Self::Typed { of: Type::Option(_), .. } => value == [0],
-            Self::Typed { .. } => false,
+            Self::Cell => value == [0],
+            Self::Column(_, of) | Self::Declared(of) => matches!(of, Type::Option(_)) && value == [0],
         }
     }
 
     /// Whether a value is a number, which a spreadsheet should not take for text.
     pub fn is_number(&self, value: &[u8]) -> bool {
-        let spells_number = |text: &[u8]| {
-            let mut parser = Jiter::new(text);
-            parser.next_number_bytes().is_ok() && parser.finish().is_ok()
-        };
         match self {
             Self::Json => spells_number(value),
             Self::Cell => value.get(1..).is_some_and(|text| spells_number(text) && text.trim_ascii() == text),
-            Self::Typed { of, .. } => of.without_options().is_number(),
+            Self::Column(column, _) => column.data_type().is_numeric() && !self.is_null(value),
+            Self::Declared(of) => of.without_options().is_number(),
         }
     }
 
@@ -35,16 +33,8 @@ impl Kind {
             _ if self.is_null(value) => out.put(b"null"),
             Self::Json => write_on_one_line(checked(value)?, out),
             Self::Cell => write_string(cell_text(value)?, out),
-            Self::Typed { of, stored } if let Some(json) = stored_json(of, stored, value) => {
-                write_on_one_line(json, out)
-            }
-            Self::Typed { of, stored } => {
-                let start = out.len();
-                whole(value, |input| write_json(of, input, out))?;
-                if let [Stored::Decimal { .. }] = stored[..] {
-                    unquote_number(start, out);
-                }
-            }
+            Self::Column(column, of) => whole(value, |input| write_column_json(column, of, input, out))?,
+            Self::Declared(of) => whole(value, |input| write_json(of, input, out))?,
         }
         Ok(())
     }
@@ -56,7 +46,8 @@ impl Kind {
             Self::Json if value.starts_with(b"\"") && json_string(value, out) => {}
             Self::Json => write_on_one_line(checked(value)?, out),
             Self::Cell => out.put(cell_text(value)?.as_bytes()),
-            Self::Typed { of, .. } => whole(value, |input| write_cell(of, input, out))?,
+            Self::Column(column, of) => whole(value, |input| write_column_cell(column, of, input, out))?,
+            Self::Declared(of) => whole(value, |input| write_cell(of, input, out))?,
         }
         Ok(())
     }
@@ -105,13 +96,9 @@ fn whole(value: &[u8], read: impl FnOnce(&mut ValueDecoder) -> Decoded<()>) -> D
     input.finish()
 }
 
-/// The value of a column that Parquet marks as JSON, if it is valid.
-fn stored_json<'v>(of: &Type, stored: &[Stored], value: &'v [u8]) -> Option<&'v [u8]> {
-    if stored != [Stored::Json] || *of.without_options() != Type::Text {
-        return None;
-    }
-    let mut input = ValueDecoder(value.get(usize::from(*of != Type::Text)..)?);
-    checked(input.bytes().ok()?).ok()
+pub(super) fn spells_number(text: &[u8]) -> bool {
+    let mut parser = Jiter::new(text);
+    parser.next_number_bytes().is_ok() && parser.finish().is_ok()
 }
 
 fn cell_text(value: &[u8]) -> Decoded<&str> {
@@ -119,7 +106,7 @@ fn cell_text(value: &[u8]) -> Decoded<&str> {
 }
 
 /// A guest can hand back any bytes, and they must not break the line that they are written into.
-fn checked(json: &[u8]) -> Decoded<&[u8]> {
+pub(super) fn checked(json: &[u8]) -> Decoded<&[u8]> {
     let text = scalar::text(json)?;
     let mut parser = Jiter::new(json).with_allow_inf_nan();
     // The first parser takes NaN, and the second lone surrogates and any depth.
@@ -129,21 +116,10 @@ fn checked(json: &[u8]) -> Decoded<&[u8]> {
 }
 
 /// In valid JSON a line break or tab is never inside a string, so it and the indentation after it can go.
-fn write_on_one_line(mut json: &[u8], out: &mut Buffer) {
+pub(super) fn write_on_one_line(mut json: &[u8], out: &mut Buffer) {
     while let Some(at) = memchr::memchr3(b'\n', b'\r', b'\t', json) {
         out.put(&json[..at]);
         json = json[at..].trim_ascii_start();
     }
     out.put(json);
-}
-
-/// A decimal of more than 38 digits travels as text, but is a number.
-fn unquote_number(start: usize, out: &mut Buffer) {
-    if let [b'"', digits @ .., b'"'] = &out[start..]
-        && Kind::Json.is_number(digits)
-    {
-        let end = out.len();
-        out.copy_within(start + 1..end - 1, start);
-        out.truncate(end - 2);
-    }
 }

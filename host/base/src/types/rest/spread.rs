@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use mrhost_wire::batch::take_sized;
 use mrhost_wire::{Decoded, Decoder, Malformed, ValueDecoder};
 
-use super::kind::read_member;
+use super::kind::{Entry, read_entry};
 use super::{BROKEN, Kind, Member, split};
 use crate::types::{Field, Type, skip};
 
@@ -16,8 +16,8 @@ pub(super) const MOST_MEMBERS: usize = 100_000;
 /// The fields of one row after another, all of one struct.
 ///
 /// They are in the order of the input. A field that the input lacked comes first if the struct has it before all
-/// that the input had, and otherwise last. The struct's fields keep their names, and any other of the same name gets
-/// a number, as in `score_2`.
+/// that the input had, and otherwise last. The struct's fields have the names of the columns that they were read from,
+/// and a second column of any name gets a number, as in `score_2`.
 #[derive(Default)]
 pub struct Spread {
     /// The shapes of the last row's rests.
@@ -34,6 +34,16 @@ struct Placed {
     member: Member,
     source: usize,
     declared: bool,
+}
+
+/// An entry of a shape.
+enum Marked<'s> {
+    Carried(Placed),
+    /// The struct's `field` was read from the column `name`.
+    Declared {
+        name: &'s str,
+        field: &'s str,
+    },
 }
 
 impl Spread {
@@ -106,7 +116,7 @@ impl Spread {
         };
         for field in fields {
             if field.of != Type::Rest {
-                declared.push(Some(place(&field.name, Kind::plain(field.of.clone()), true)));
+                declared.push(Some(place(&field.name, Kind::Declared(field.of.clone()), true)));
                 continue;
             }
             before_rest.get_or_insert(declared.len());
@@ -115,17 +125,23 @@ impl Spread {
                 if entries.len() == MOST_MEMBERS {
                     return Err(Malformed("a row has more than 100,000 fields"));
                 }
-                let (name, kind) = read_member(&mut shape)?;
-                entries.push((name, kind.map(|kind| place(name, kind, false))));
+                entries.push(match read_entry(&mut shape)? {
+                    (name, Entry::Carried(kind)) => Marked::Carried(place(name, kind, false)),
+                    (name, Entry::Declared(field)) => Marked::Declared { name, field },
+                });
             }
         }
-
         let names = fields.iter().filter(|field| field.of != Type::Rest).map(|field| field.name.as_str());
         let positions: HashMap<&str, usize> = names.zip(0..).collect();
-        let from_input: Vec<Placed> = entries
-            .into_iter()
-            .filter_map(|(name, carried)| carried.or_else(|| declared[*positions.get(name)?].take()))
-            .collect();
+        let placed = |entry| match entry {
+            Marked::Carried(placed) => Some(placed),
+            Marked::Declared { name, field } => {
+                let mut placed = declared[*positions.get(field)?].take()?;
+                placed.member.name = String::from(name);
+                Some(placed)
+            }
+        };
+        let from_input: Vec<Placed> = entries.into_iter().filter_map(placed).collect();
         let leading =
             declared.iter().take(before_rest.unwrap_or(0)).take_while(|field| field.is_some()).count();
         let trailing = declared.split_off(leading);
@@ -139,9 +155,9 @@ impl Spread {
 
 fn number_twins(all: &mut [Placed]) {
     // For each name that is taken, the last number that was tried after it.
-    let mut taken: HashMap<String, u32> =
-        all.iter().filter(|placed| placed.declared).map(|placed| (placed.member.name.clone(), 1)).collect();
-    for Placed { member, .. } in all.iter_mut().filter(|placed| !placed.declared) {
+    let mut taken: HashMap<String, u32> = HashMap::default();
+    let (declared, carried): (Vec<_>, Vec<_>) = all.iter_mut().partition(|placed| placed.declared);
+    for Placed { member, .. } in declared.into_iter().chain(carried) {
         let mut name = member.name.clone();
         while taken.contains_key(&name) {
             let number = taken.entry(member.name.clone()).and_modify(|number| *number += 1).or_default();

@@ -1,6 +1,7 @@
+use arrow_schema::{DataType, Field as Column};
 use mrhost_wire::{Buffer, Encoder, ValueDecoder, ValueEncoder};
 
-use super::RestBuilder;
+use super::{RestBuilder, Typed};
 use crate::types::{Field, Type, write_json, write_text};
 
 /// A struct of text fields, and a rest for each field of that name.
@@ -34,11 +35,11 @@ fn json(names: &[&str], fill: impl Fn(&mut RestBuilder)) -> Option<String> {
 fn fields_return_to_the_order_of_the_input() {
     let fill = |rest: &mut RestBuilder| {
         rest.json("n", b"[1.10,\n  123456789012345678901234567890]");
-        rest.declared("b");
+        rest.declared("b", "b");
         rest.cell("c", None);
-        rest.declared("dropped");
-        rest.declared("a");
-        rest.typed("t", &Type::List(Type::U8.into()), &[2, 7, 8]).unwrap();
+        rest.declared("dropped", "dropped");
+        rest.declared("a", "a");
+        rest.typed(&Typed::new("t", &Type::List(Type::U8.into())), &[2, 7, 8]).unwrap();
     };
     let names = ["key", "a", "b", "added", "rest"];
     let expected = r#"{"key":"KEY","n":[1.10,123456789012345678901234567890],"b":"B","c":null,"a":"A","t":[7,8],"added":"ADDED"}"#;
@@ -58,9 +59,16 @@ fn no_field_is_lost_to_another_of_its_name() {
 #[test]
 fn a_forged_rest_cannot_break_out_of_its_value() {
     assert_eq!(json(&["rest"], |rest| rest.json("a", b"1}\n{\"b\":2")), None);
-    assert_eq!(json(&["rest"], |rest| rest.column("a", &Type::Text, &[])), None);
-    let endless = Type::List(Type::Unit.into());
-    assert_eq!(json(&["rest"], |rest| rest.typed("a", &endless, &[0]).unwrap()), None);
+    assert_eq!(json(&["rest"], |rest| rest.column(&Type::Text.column("a"))), None);
+    let nothing = Column::new_struct("item", Vec::<Column>::new(), false);
+    let huge = Column::new("a", DataType::FixedSizeBinary(i32::MAX), true);
+    for column in [Column::new_list("a", nothing, false), huge] {
+        let fill = |rest: &mut RestBuilder| {
+            rest.column(&column);
+            rest.value(&[0]);
+        };
+        assert_eq!(json(&["rest"], fill), None);
+    }
 }
 
 #[test]

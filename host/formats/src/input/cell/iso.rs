@@ -46,7 +46,8 @@ fn fraction(text: &[u8]) -> Option<(i64, &[u8])> {
     let count = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let digit = |place: usize| digits[..count].get(place).map_or(0, |digit| i64::from(digit - b'0'));
     let microseconds = (0..6).fold(0, |sum, place| 10 * sum + digit(place));
-    (1..=9).contains(&count).then_some((microseconds, &digits[count..]))
+    let is_exact = (6..count).all(|place| digit(place) == 0);
+    ((1..=9).contains(&count) && is_exact).then_some((microseconds, &digits[count..]))
 }
 
 /// The minutes in `HHMM`.

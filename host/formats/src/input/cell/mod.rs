@@ -11,9 +11,10 @@ use base64::Engine;
 use mrhost_wire::{Buffer, Encoder, ValueEncoder};
 
 pub use plain::PlainReader;
+pub use time::{has_zone, note_zones};
 
-use super::columns::same_name;
-use super::json::Node;
+use super::json::{Names, Node};
+use super::names::same_name;
 use super::{DateOrder, DecimalMark, Input, TimeFormat};
 use mrhost_base::error::excerpt;
 use mrhost_base::types::{Scalar, Type};
@@ -26,6 +27,7 @@ pub struct Spelling<'o> {
     pub decimal_mark: Option<DecimalMark>,
     /// Semicolons part the cells, as where the comma is the decimal mark. So `1.234` may be a thousand and more.
     pub continental: bool,
+    pub allows_rounding: bool,
     /// The most that a batch may grow to. Defaults and dictionaries can make a list far larger than its text.
     pub most: usize,
 }
@@ -37,6 +39,7 @@ impl<'o> Spelling<'o> {
         time_format: None,
         decimal_mark: Some(DecimalMark::Point),
         continental: false,
+        allows_rounding: false,
         most: usize::MAX,
     };
 
@@ -46,13 +49,14 @@ impl<'o> Spelling<'o> {
             time_format: input.options.time_format.as_ref(),
             decimal_mark: input.options.decimal_mark,
             continental,
+            allows_rounding: input.options.allow_rounding,
             most: input.limits.expanded_size(),
         }
     }
 
     /// For what the file holds as a number, and not as text.
     pub fn for_numbers(self) -> Self {
-        Self { time_format: self.time_format, ..Self::MACHINE }
+        Self { time_format: self.time_format, allows_rounding: self.allows_rounding, ..Self::MACHINE }
     }
 
     #[inline]
@@ -93,7 +97,8 @@ pub fn parse(text: &str, of: &Type, spelling: Spelling, out: &mut Buffer) -> Res
                 .ok_or_else(|| format!("is no variant of {of}"))
         }
         Type::List(_) | Type::Map(_) | Type::Tuple(_) | Type::Struct { .. } | Type::Enum { .. } => {
-            return Node::new(of, spelling, None).read_all(trimmed.as_bytes(), out);
+            let names = Names::within(trimmed.as_bytes());
+            return Node::new(of, spelling, &names, None).read_all(trimmed.as_bytes(), out);
         }
         _ => number::parse(trimmed, of, spelling),
     };

@@ -1,31 +1,41 @@
 //! Numbers: `1234.5`, `1,234.50`, `1.234,50`, `1 234`, `($12.00)`, `1.2E7`.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use super::Spelling;
 use crate::input::DecimalMark;
 use mrhost_base::types::{Scalar, Type};
 
 pub fn parse(text: &str, of: &Type, spelling: Spelling) -> Result<Scalar<'static>, String> {
     let plain = plain(text, of.integer().is_some(), spelling)?;
-    let not_a_number = |_| "is not a number".to_owned();
-    let finite = |finite: bool| {
-        if finite || !plain.contains(|c: char| c.is_ascii_digit()) {
-            Ok(())
-        } else {
-            Err(format!("is out of range for {of}"))
-        }
-    };
     match *of {
-        Type::F32 => plain
-            .parse()
-            .map_err(not_a_number)
-            .and_then(|number: f32| finite(number.is_finite()).map(|()| Scalar::F32(number))),
-        Type::F64 => plain
-            .parse()
-            .map_err(not_a_number)
-            .and_then(|number: f64| finite(number.is_finite()).map(|()| Scalar::F64(number))),
+        Type::F32 => float(&plain, of, spelling).map(Scalar::F32),
+        Type::F64 => float(&plain, of, spelling).map(Scalar::F64),
         Type::Decimal(scale) => units(&plain, scale, of).map(|units| Scalar::Decimal(units, scale)),
         _ => Scalar::integer(of, units(&plain, 0, of)?).ok_or_else(|| format!("is out of range for {of}")),
     }
+}
+
+/// A fraction is rounded to the nearest float, as its writer meant. An integer must stay the same one.
+fn float<F: FromStr + Display + Into<f64> + Copy>(
+    plain: &str,
+    of: &Type,
+    spelling: Spelling,
+) -> Result<F, String> {
+    let number: F = plain.parse().map_err(|_| "is not a number")?;
+    let digits = plain.trim_start_matches(['-', '0']);
+    if !number.into().is_finite() && plain.contains(|digit: char| digit.is_ascii_digit()) {
+        return Err(format!("is out of range for {of}"));
+    }
+    let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let is_kept = || {
+        [format!("{number:.0}"), number.to_string()].iter().any(|text| text.trim_start_matches('-') == digits)
+    };
+    if is_integer && !spelling.allows_rounding && !is_kept() {
+        return Err(format!("is an integer that {of} cannot hold; --allow-rounding takes the nearest"));
+    }
+    Ok(number)
 }
 
 /// The number as a program would write it: no currency or grouping, and a point.

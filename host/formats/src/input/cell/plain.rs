@@ -123,7 +123,12 @@ impl PlainReader {
 
     fn any_float<F: std::str::FromStr>(&self, text: &[u8]) -> Option<F> {
         let could_group = || text.len() >= 4 && text[text.len() - 4] == b'.';
-        if self.marks == DecimalMarks::COMMA || (self.marks == DecimalMarks::EITHER && could_group()) {
+        // A float may not hold so long an integer.
+        let is_long_integer = text.len() > 7 && text[1..].iter().all(u8::is_ascii_digit);
+        if is_long_integer
+            || self.marks == DecimalMarks::COMMA
+            || (self.marks == DecimalMarks::EITHER && could_group())
+        {
             return None;
         }
         std::str::from_utf8(text).ok()?.parse().ok()

@@ -1,11 +1,14 @@
 //! Dates and timestamps: `2024-01-31`, `31/01/2024`, `31.01.2024`, `Jan 31, 2024`, `31-JAN-24 1:05 PM +01:00`.
 
+use std::sync::LazyLock;
+
 use jiff::civil::{Date, Time};
+use regex::bytes::Regex;
 
 use super::Spelling;
 use super::iso::{DAY, days_since_1970, plain_date};
 use super::time_format::{self, Moment};
-use crate::input::DateOrder;
+use crate::input::{DateOrder, Input, TimeFormat};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -34,7 +37,33 @@ pub fn date(text: &str, spelling: Spelling) -> Result<i32, String> {
 
 /// Microseconds since 1970 in UTC, which is also the zone of a time that names none.
 pub fn timestamp(text: &str, spelling: Spelling) -> Result<i64, String> {
-    moment(text, spelling).map(|moment| moment.local - moment.offset)
+    let moment = moment(text, spelling)?;
+    if moment.is_cut && !spelling.allows_rounding {
+        return Err(
+            "has nanoseconds, and a timestamp holds microseconds; take it as text, or use --allow-rounding"
+                .into(),
+        );
+    }
+    Ok(moment.local - moment.offset)
+}
+
+/// Whether `text` has a time of day with a zone.
+pub fn has_zone(text: &[u8]) -> bool {
+    static ZONED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\d:\d\d([.,]\d+)? *([ap]m *)?(z|utc|gmt|[+-]\d)").expect("it is valid")
+    });
+    ZONED.is_match(text)
+}
+
+/// Tells the census whether the timestamps of a text file, which starts with `head`, have zones.
+pub fn note_zones(head: &[u8], input: &Input) {
+    if input.has_timestamps() {
+        let is_by_format = match &input.options.time_format {
+            Some(TimeFormat::Pattern(pattern)) => pattern.contains(['z', 's']),
+            other => other.is_some(),
+        };
+        input.census.note_timestamps(is_by_format || has_zone(head));
+    }
 }
 
 fn moment(text: &str, spelling: Spelling) -> Result<Moment, String> {
@@ -66,7 +95,7 @@ fn likely_unit(number: f64) -> &'static str {
 
 fn usual_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, String> {
     let Some(colon) = text.find(':') else {
-        return Ok(Moment { local: i64::from(day(text, order)?) * DAY, offset: 0 });
+        return Ok(Moment { local: i64::from(day(text, order)?) * DAY, offset: 0, is_cut: false });
     };
     // In a web server's log, a colon also parts the year from the hour.
     let digits = text[..colon].bytes().rev().take_while(u8::is_ascii_digit).count();
@@ -74,7 +103,7 @@ fn usual_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, String> 
         if digits == 4 { (&text[..colon], &text[colon + 1..]) } else { text.split_at(colon - digits) };
     let days = day(date.trim_end().trim_end_matches('T'), order)?;
     let (time, offset) = clock(&time.to_ascii_lowercase()).ok_or("has no valid time of day")?;
-    Ok(Moment { local: i64::from(days) * DAY + time, offset })
+    Ok(Moment { local: i64::from(days) * DAY + time / 1000, offset, is_cut: time % 1000 != 0 })
 }
 
 fn day(text: &str, order: Option<DateOrder>) -> Result<i32, String> {
@@ -135,7 +164,7 @@ fn day(text: &str, order: Option<DateOrder>) -> Result<i32, String> {
     Ok(days_since_1970(date.ok_or(wrong)?))
 }
 
-/// The time of day and the zone's offset, in microseconds.
+/// The time of day in nanoseconds, and the zone's offset in microseconds.
 fn clock(text: &str) -> Option<(i64, i64)> {
     let (digits, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(text.len()));
@@ -158,5 +187,5 @@ fn clock(text: &str) -> Option<(i64, i64)> {
         (5, Ok(both @ -2359..=2359)) if (both % 100).abs() < 60 => both / 100 * 60 + both % 100,
         _ => return None,
     };
-    Some((time.duration_since(Time::midnight()).as_micros() as i64, minutes * 60_000_000))
+    Some((time.duration_since(Time::midnight()).as_nanos() as i64, minutes * 60_000_000))
 }

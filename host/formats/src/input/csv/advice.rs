@@ -3,7 +3,7 @@
 use super::dialect::CsvDialect;
 use super::layout::CsvLayout;
 use super::rows::{QuoteFault, Row};
-use crate::input::json;
+use crate::input::{Input, json};
 use mrhost_base::types::Field;
 
 /// The complaint about `text`, whose quotes are not in order.
@@ -24,8 +24,14 @@ pub fn quotes(fault: QuoteFault, text: &[u8], dialect: &CsvDialect) -> String {
 
 pub fn width(cells: usize, layout: &CsvLayout) -> String {
     let delimiter = String::from_utf8_lossy(&layout.dialect.delimiter);
+    let is_unnamed = layout.header.is_none() && cells > layout.width;
+    let advice = if is_unnamed {
+        "; --column FIELD=#NUMBER chooses columns, and --by-position takes the first"
+    } else {
+        ""
+    };
     format!(
-        "the row has {cells} cells parted by '{}' (see --delimiter), not {}",
+        "the row has {cells} cells parted by '{}' (see --delimiter), not {}{advice}",
         delimiter.escape_debug(),
         layout.width
     )
@@ -43,7 +49,7 @@ pub fn null(why: String, text: &str, field: &Field) -> String {
 
 /// Adds to the complaint about a row what else it may be.
 #[cold]
-pub fn other_reading(why: String, line: &[u8], offset: u64, layout: &CsvLayout) -> String {
+pub fn other_reading(why: String, line: &[u8], offset: u64, layout: &CsvLayout, input: &Input) -> String {
     let is_first = offset <= 3 && layout.header.is_none();
     if line.starts_with(b"#") && layout.dialect.comment.is_none() {
         format!("{why}; if this line is a comment, use --comment '#'")
@@ -51,9 +57,9 @@ pub fn other_reading(why: String, line: &[u8], offset: u64, layout: &CsvLayout) 
         format!("{why}; if this is JSON, use --format jsonl")
     } else if is_first && line.contains(&1) && layout.dialect.delimiter != [1] {
         format!(r"{why}; if Hive wrote this file, use --delimiter '\001'")
-    } else if is_first {
+    } else if is_first && input.options.header.is_none() {
         format!(
-            "{why}; if this row is a header, match it to the fields with --column FIELD=HEADER, or skip it with --header"
+            "{why}; if this row is a header, match it to the fields with --column FIELD=HEADER, or skip it with --by-position"
         )
     } else {
         why

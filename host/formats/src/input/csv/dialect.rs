@@ -32,7 +32,7 @@ pub struct Closing {
 
 impl CsvDialect {
     pub fn new(delimiter: &[u8], options: &InputOptions) -> Self {
-        let quote = options.quote.0;
+        let quote = options.quote.map_or(Some(b'"'), |quote| quote.0);
         Self {
             delimiter: delimiter.into(),
             quote,

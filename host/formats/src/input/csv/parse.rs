@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use mrhost_wire::{Buffer, Encoder, ValueEncoder};
 
 use super::advice;
@@ -36,10 +37,12 @@ struct Target {
     plain: PlainReader,
 }
 
-enum RestColumn {
-    /// The field of this name reads it.
-    Declared(String),
-    Carried(String),
+struct RestColumn {
+    name: String,
+    /// None for one that only other files have.
+    place: Option<usize>,
+    /// The name of the field that reads it.
+    reader: Option<String>,
 }
 
 impl<'l> RowParser<'l> {
@@ -51,18 +54,27 @@ impl<'l> RowParser<'l> {
             column,
         };
         let targets: Vec<Target> = input.fields().into_iter().zip(&layout.columns).map(target).collect();
-        let rest_column = |column| match targets.iter().find(|target| target.column == Some(column)) {
-            Some(target) => RestColumn::Declared(target.field.name.clone()),
-            None => RestColumn::Carried(layout.column_name(column)),
-        };
-        let rest_width = if input.of.fields_with_rest().is_some() { layout.width } else { 0 };
+        let mut rest_columns = Vec::new();
+        if input.of.fields_with_rest().is_some() {
+            let own = layout.names();
+            let places: HashMap<&String, usize> = own.iter().zip(0..).collect();
+            let united = Some(&input.options.common.header).filter(|_| layout.header.is_some());
+            for name in united.filter(|united| !united.is_empty()).unwrap_or(&own) {
+                let place = places.get(name).copied();
+                let is_reader = |target: &&Target| {
+                    if place.is_some() { target.column == place } else { target.field.name == *name }
+                };
+                let reader = targets.iter().find(is_reader).map(|target| target.field.name.clone());
+                rest_columns.push(RestColumn { name: name.clone(), place, reader });
+            }
+        }
         Self {
             layout,
             file,
             spelling,
             nulls: &input.options.nulls,
             least_width: layout.least_width(),
-            rest_columns: (0..rest_width).map(rest_column).collect(),
+            rest_columns,
             targets,
             rest: RestBuilder::default(),
             is_text: false,
@@ -111,7 +123,7 @@ impl<'l> RowParser<'l> {
     }
 
     fn is_null(&self, content: &[u8]) -> bool {
-        self.nulls.iter().any(|null| null.as_bytes() == content)
+        self.nulls.iter().any(|null| null.as_bytes() == content || null.as_bytes() == content.trim_ascii())
     }
 
     #[inline(never)]
@@ -134,7 +146,11 @@ impl<'l> RowParser<'l> {
         match (*column, field.when_missing()) {
             _ if matches!(field.of, Type::Rest) => return self.parse_rest(text, row, out),
             (None, missing) => out.put(missing.unwrap_or_default()),
-            (Some(column), Some(missing)) if row.cells[column].raw(text).is_empty() => out.put(missing),
+            (Some(column), Some(missing))
+                if row.cells[column].raw(text).is_empty() && self.rest_columns.is_empty() =>
+            {
+                out.put(missing)
+            }
             (Some(column), _) => {
                 let repaired = self.parse_cell(&self.targets[index], text, row.cells[column], out);
                 self.has_repaired |=
@@ -147,8 +163,10 @@ impl<'l> RowParser<'l> {
     /// Reads any spelling, and returns whether invalid text was replaced.
     fn parse_cell(&self, target: &Target, text: &[u8], cell: Cell, out: &mut Buffer) -> Result<bool, String> {
         let Target { field, plain, .. } = target;
-        let content = self.content(text, cell)?;
-        let is_null = content.is_empty() || self.is_null(&content);
+        let is_passed_on = !self.rest_columns.is_empty() && field.of.without_options().is_bare();
+        let content = if is_passed_on { self.verbatim(text, cell)? } else { self.content(text, cell)? };
+        let is_null =
+            (content.is_empty() && !(is_passed_on && cell.form != Form::Bare)) || self.is_null(&content);
         match (field.when_missing(), &field.of) {
             (Some(missing), _) if is_null => out.put(missing),
             (_, Type::Text | Type::Bytes) if is_null => out.push(0),
@@ -170,18 +188,21 @@ impl<'l> RowParser<'l> {
 
     fn parse_rest(&mut self, text: &[u8], row: &Row, out: &mut Buffer) -> Result<(), String> {
         self.rest.clear();
-        for (index, column) in self.rest_columns.iter().enumerate() {
-            match (column, row.cells.get(index)) {
-                (RestColumn::Declared(name), _) => self.rest.declared(name),
-                (RestColumn::Carried(name), None) => self.rest.cell(name, None),
-                (RestColumn::Carried(name), Some(&cell)) => {
-                    let in_column = |why| format!("column {}: {why}", index + 1);
-                    let content = self.content(text, cell).map_err(in_column)?;
+        for RestColumn { name, place, reader } in &self.rest_columns {
+            match (reader, place.and_then(|place| Some((place, *row.cells.get(place)?)))) {
+                (Some(field), _) => self.rest.declared(name, field),
+                (None, None) => self.rest.cell(name, None),
+                (None, Some((place, cell))) => {
+                    let in_column = |why| format!("column {}: {why}", place + 1);
+                    let content = self.verbatim(text, cell).map_err(in_column)?;
                     let valid = self.valid_text(&content).map_err(in_column)?;
-                    // The quotes at the start of an empty row only show that it is a record.
-                    let is_bare =
-                        cell.form == Form::Bare || (index == 0 && row.is_blank(text, &self.layout.dialect));
-                    let is_null = (content.is_empty() && is_bare) || self.is_null(&content);
+                    // Among numbers, the quotes of an empty row only show that it is a record.
+                    let is_mark = || {
+                        self.layout.has_values.get(place) == Some(&true)
+                            && row.is_blank(text, &self.layout.dialect)
+                    };
+                    let is_null = (content.is_empty() && (cell.form == Form::Bare || is_mark()))
+                        || self.is_null(&content);
                     self.has_repaired |= matches!(valid, Cow::Owned(_));
                     self.rest.cell(name, (!is_null).then_some(&valid));
                 }
@@ -194,6 +215,11 @@ impl<'l> RowParser<'l> {
     fn content<'t>(&self, text: &'t [u8], cell: Cell) -> Result<Cow<'t, [u8]>, String> {
         let dialect = &self.layout.dialect;
         cell.content(text, dialect).map_err(|fault| advice::quotes(fault, cell.raw(text), dialect))
+    }
+
+    /// A cell's content with its padding, for a row that is passed on.
+    fn verbatim<'t>(&self, text: &'t [u8], cell: Cell) -> Result<Cow<'t, [u8]>, String> {
+        if cell.form == Form::Bare { Ok(cell.raw(text).into()) } else { self.content(text, cell) }
     }
 
     /// `bytes` as they are, or else a copy that is repaired.

@@ -4,10 +4,11 @@ use jiter::Peek;
 use mrhost_wire::{Buffer, Encoder, KeyEncoder, ValueDecoder, ValueEncoder};
 
 use super::cursor::{Cursor, shown};
+use super::names::Names;
 use super::object::{Object, Sighting};
 use crate::input::InputOptions;
 use crate::input::cell::{self, PlainReader, Spelling};
-use crate::input::columns::same_name;
+use crate::input::names::same_name;
 use mrhost_base::types::{Field, Type, transcode};
 
 /// The reader for one place in a type.
@@ -26,15 +27,15 @@ pub struct Node<'t> {
 
 impl<'t> Node<'t> {
     /// The outermost struct gets `options`, since `--column` can rename its fields.
-    pub fn new(of: &'t Type, spelling: Spelling<'t>, options: Option<&'t InputOptions>) -> Self {
+    pub fn new(of: &'t Type, spelling: Spelling<'t>, names: &Names, options: Option<&InputOptions>) -> Self {
         Self {
             of,
             spelling,
             literal: PlainReader::new(of, spelling.for_numbers()),
             quoted: PlainReader::new(of, spelling),
-            parts: of.parts().map(|(part, _)| Self::new(part, spelling, None)).collect(),
+            parts: of.parts().map(|(part, _)| Self::new(part, spelling, names, None)).collect(),
             object: match of {
-                Type::Struct { fields, .. } => Some(Object::new(fields, options).into()),
+                Type::Struct { fields, .. } => Some(Object::new(fields, names, options).into()),
                 _ => None,
             },
         }
@@ -175,7 +176,9 @@ impl<'t> Node<'t> {
     ) -> Result<(), String> {
         let (text, start, of) = (json.text, json.place(), self.of);
         let no_variant = || format!("`{}` is no variant of {of}", shown(text, start));
-        let named = |name| variants.iter().position(|variant| same_name(name, &variant.name));
+        let exact = |name: &str| variants.iter().position(|variant| variant.name == name);
+        let named =
+            |name| exact(name).or_else(|| variants.iter().position(|variant| same_name(name, &variant.name)));
         let index = json.first_key()?.and_then(named).ok_or_else(no_variant)?;
         ValueEncoder(out).unsigned(index as u64, 4);
         let kind = json.peek()?;
@@ -216,6 +219,12 @@ impl<'t> Node<'t> {
     #[cold]
     fn unfit(&self, text: &[u8], start: usize) -> String {
         format!("`{}` is no {}", shown(text, start), self.of)
+    }
+
+    /// A name that was taken for a field's, and another spelling of it that has turned up since.
+    pub fn rival_names(&self) -> Option<&[String; 2]> {
+        let own = self.object.as_ref().and_then(|object| object.rival_names.as_ref());
+        own.or_else(|| self.parts.iter().find_map(Self::rival_names))
     }
 
     /// Adds what has been seen of each field, at any depth, that a record can do without.

@@ -1,25 +1,27 @@
 //! Reads a JSON object into a struct, by the names of its fields.
-//!
-//! A member with exactly a field's name is read as it comes. One whose name is only alike is read at the end, unless
-//! an exact one has come too, as with `_id` and `id`. Of equals the last counts.
+//! Of two members with one name, the last counts.
 
 use std::ops::Range;
 
 use mrhost_wire::Buffer;
 
 use super::cursor::{Cursor, member_names};
+use super::names::Names;
 use super::node::Node;
 use super::roles::{Role, Roles};
 use crate::input::InputOptions;
-use crate::input::columns;
+use crate::input::file::Seen;
+use crate::input::names;
 use mrhost_base::types::{Field, RestBuilder, Type};
 
 pub struct Object<'t> {
     fields: &'t [Field],
-    options: Option<&'t InputOptions>,
-    roles: Roles<'t>,
-    /// For each field: none until an object is read, and then whether any has had it.
-    seen: Vec<Option<bool>>,
+    /// Whether it is the record itself.
+    is_outermost: bool,
+    roles: Roles,
+    pub rival_names: Option<[String; 2]>,
+    /// For each field.
+    seen: Vec<Seen>,
     /// For each field, what the present object has for it.
     slots: Vec<Slot>,
     /// The values that were read out of order.
@@ -39,7 +41,6 @@ enum Slot {
     },
     Unread {
         place: usize,
-        is_exact: bool,
     },
 }
 
@@ -60,17 +61,17 @@ struct Member {
 /// Whether a field that records can do without was in any of them.
 pub struct Sighting {
     pub path: String,
-    /// None if no record had the struct that the field is in.
-    pub seen: Option<bool>,
+    pub seen: Seen,
 }
 
 impl<'t> Object<'t> {
-    pub fn new(fields: &'t [Field], options: Option<&'t InputOptions>) -> Self {
+    pub fn new(fields: &'t [Field], names: &Names, options: Option<&InputOptions>) -> Self {
         Self {
             fields,
-            options,
-            roles: Roles::new(fields, options),
-            seen: vec![None; fields.len()],
+            is_outermost: options.is_some(),
+            roles: Roles::new(fields, names, options.unwrap_or(&names.inner)),
+            rival_names: None,
+            seen: vec![Seen::NoChance; fields.len()],
             slots: vec![Slot::Absent; fields.len()],
             unordered: Buffer::new(),
             others: fields.iter().any(|field| field.of == Type::Rest).then(Others::default),
@@ -92,28 +93,34 @@ impl<'t> Object<'t> {
         let mut key = json.first_key()?;
         while let Some(name) = key {
             let role = self.roles.of(name, position);
-            let sharers = if let Role::Shared = role { self.roles.sharers(name) } else { Vec::new() };
+            let mut readers = Vec::new();
+            match role {
+                Role::Read(_) | Role::Unwanted => {}
+                Role::Shared => readers = self.roles.readers(name),
+                Role::Alike(index) => self.seen[index] = self.seen[index].max(Seen::Alike),
+                Role::Rival(index) => {
+                    self.rival_names =
+                        Some([self.roles.name_of(index).unwrap_or_default().into(), name.into()])
+                }
+            }
             let name = self.others.as_mut().map(|others| others.keep_name(name));
             let kind = json.peek()?;
             let place = json.place();
-            if let Role::Exact(index) = role {
+            if let Role::Read(index) = role {
                 let start = out.len() - base;
-                self.seen[index] = Some(true);
+                self.seen[index] = Seen::Present;
                 nodes[index].read_field(&self.fields[index], json, kind, out)?;
                 self.slots[index] = Slot::Read { place, start, end: out.len() - base };
                 in_order = (in_order == Some(index)).then_some(index + 1);
             } else {
                 json.skip(kind)?;
-                match role {
-                    Role::Alike(index) => self.note(index, place, false),
-                    Role::Shared => {
-                        sharers.iter().for_each(|&(index, is_exact)| self.note(index, place, is_exact))
-                    }
-                    _ => {}
+                for index in readers {
+                    self.seen[index] = Seen::Present;
+                    self.slots[index] = Slot::Unread { place };
                 }
             }
             if let Some((others, name)) = self.others.as_mut().zip(name) {
-                let is_wanted = !matches!(role, Role::Unwanted);
+                let is_wanted = matches!(role, Role::Read(_) | Role::Shared);
                 others.members.push(Member { name, value: place..json.place(), is_wanted });
             }
             position += 1;
@@ -130,13 +137,6 @@ impl<'t> Object<'t> {
         Ok(())
     }
 
-    fn note(&mut self, index: usize, place: usize, is_exact: bool) {
-        self.seen[index] = Some(true);
-        if is_exact || matches!(self.slots[index], Slot::Absent | Slot::Unread { is_exact: false, .. }) {
-            self.slots[index] = Slot::Unread { place, is_exact };
-        }
-    }
-
     #[inline(always)]
     fn write_field(
         &mut self,
@@ -149,14 +149,14 @@ impl<'t> Object<'t> {
         let field = &self.fields[index];
         match self.slots[index] {
             Slot::Read { start, end, .. } => out.put(&self.unordered[start..end]),
-            Slot::Unread { place, .. } => {
+            Slot::Unread { place } => {
                 let mut json = Cursor::new(text, place);
                 let kind = json.peek()?;
                 node.read_field(field, &mut json, kind, out)?;
             }
             Slot::Absent if matches!(field.of, Type::Rest) => self.write_rest(text, out),
             Slot::Absent => {
-                self.seen[index].get_or_insert(false);
+                self.seen[index] = self.seen[index].max(Seen::Absent);
                 out.put(field.when_missing().ok_or_else(|| self.lacks(index, text, object))?);
             }
         }
@@ -167,11 +167,11 @@ impl<'t> Object<'t> {
         let Some(Others { names, members, builder }) = &mut self.others else { return };
         for member in members {
             let has_it = |slot: &Slot| match *slot {
-                Slot::Read { place, .. } | Slot::Unread { place, .. } => place == member.value.start,
+                Slot::Read { place, .. } | Slot::Unread { place } => place == member.value.start,
                 Slot::Absent => false,
             };
             match member.is_wanted.then(|| self.slots.iter().position(has_it)).flatten() {
-                Some(index) => builder.declared(&self.fields[index].name),
+                Some(index) => builder.declared(&names[member.name.clone()], &self.fields[index].name),
                 None => builder.json(&names[member.name.clone()], &text[member.value.clone()]),
             }
         }
@@ -180,22 +180,21 @@ impl<'t> Object<'t> {
 
     #[cold]
     fn lacks(&self, index: usize, text: &[u8], object: usize) -> String {
-        let there = columns::listed(&member_names(text, object));
-        let lack = format!("the field `{}` is missing (there are: {there})", self.roles.name_of(index));
-        match self.options {
-            Some(_) => format!("{lack}; --column FIELD=NAME reads it from another"),
-            None => lack,
-        }
+        let there = names::listed(&member_names(text, object));
+        let lack = format!(
+            "the field `{}` is missing (there are: {there})",
+            self.roles.name_of(index).unwrap_or_default()
+        );
+        if self.is_outermost { format!("{lack}; --column FIELD=NAME reads it from another") } else { lack }
     }
 
     pub fn sightings(&self, prefix: &str, all: &mut Vec<Sighting>) {
         for (index, field) in self.fields.iter().enumerate() {
-            let is_expected = self.options.is_none_or(|options| columns::wants_column(field, options));
-            if is_expected && field.when_missing().is_some() && !matches!(field.of, Type::Rest | Type::Unit) {
-                all.push(Sighting {
-                    path: format!("{prefix}{}", self.roles.name_of(index)),
-                    seen: self.seen[index],
-                });
+            if let Some(name) = self.roles.name_of(index)
+                && field.when_missing().is_some()
+                && field.of != Type::Unit
+            {
+                all.push(Sighting { path: format!("{prefix}{name}"), seen: self.seen[index] });
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::input::batch::{Batch, Reader};
 use crate::input::blocks::{Blocks, each_line, first_byte};
 use crate::input::cell::Spelling;
 use crate::input::file::InputFile;
-use mrhost_base::error::{Result, fail};
+use mrhost_base::error::{Result, excerpt, fail};
 
 pub struct JsonReader<'f> {
     file: &'f InputFile,
@@ -37,7 +37,7 @@ impl<'f> JsonReader<'f> {
             layout,
             reports_absence: file.is_all_in(&range),
             blocks: file.blocks(range, layout.block_framing())?,
-            root: Node::new(&input.of, Spelling::new(input, false), Some(&input.options)),
+            root: Node::new(&input.of, Spelling::new(input, false), &layout.names, Some(&input.options)),
             walk: layout.walk(),
             is_text: false,
         })
@@ -118,7 +118,7 @@ impl<'f> JsonReader<'f> {
             fail!(Input, "{} ends inside its array; it may be cut short", self.file.source.name);
         }
         if std::mem::take(&mut self.reports_absence) {
-            self.layout.warn_of_absence(self.file, &self.sightings());
+            self.layout.check_absence(self.file, &self.sightings())?;
         }
         Ok(())
     }
@@ -131,6 +131,14 @@ impl Reader for JsonReader<'_> {
         if let Some(offset) = offset {
             batch.base = offset;
             self.read_block(&text, batch);
+            if let Some(names) = self.root.rival_names() {
+                let [taken, other] = names.each_ref().map(excerpt);
+                fail!(
+                    Input,
+                    "{} has both `{taken}` and `{other}`, which are like one field's name; choose one with --column FIELD=NAME",
+                    self.file.source.name
+                );
+            }
         } else {
             self.finish()?;
         }

@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::names::Names;
 use crate::input::InputOptions;
-use crate::input::columns::{header_of, same_name};
-use mrhost_base::types::{Field, Type};
+use crate::input::names::{header_of, may_stand_in, same_name, wants_column};
+use mrhost_base::types::Field;
 
 /// Some files use data for names, so only so many short ones are remembered.
 const MOST_REMEMBERED: usize = 2048;
@@ -14,15 +15,25 @@ const LONGEST_REMEMBERED: usize = 128;
 #[derive(Clone, Copy)]
 pub enum Role {
     Unwanted,
-    Exact(usize),
-    Alike(usize),
-    /// More than one field is named like it.
+    Read(usize),
+    /// More than one field reads it.
     Shared,
+    /// It is only like the name of this field, and came too late to be taken for it.
+    Alike(usize),
+    /// It is another spelling of the name that was taken for this field's.
+    Rival(usize),
 }
 
-pub struct Roles<'t> {
-    fields: &'t [Field],
-    options: Option<&'t InputOptions>,
+/// The member that a field reads.
+struct Wanted {
+    /// None if a folder gives the field.
+    name: Option<String>,
+    /// What another spelling of that name is to it.
+    alike: Role,
+}
+
+pub struct Roles {
+    wanted: Vec<Wanted>,
     by_name: HashMap<Box<str>, Role>,
     /// The short name that each position had last. Most files keep to one order.
     by_position: Vec<(ShortName, Role)>,
@@ -53,9 +64,23 @@ impl ShortName {
     }
 }
 
-impl<'t> Roles<'t> {
-    pub fn new(fields: &'t [Field], options: Option<&'t InputOptions>) -> Self {
-        Self { fields, options, by_name: HashMap::default(), by_position: Vec::new() }
+impl Roles {
+    pub fn new(fields: &[Field], names: &Names, options: &InputOptions) -> Self {
+        let wanted = |(index, field): (usize, &Field)| {
+            let name = names.member(field, fields, options);
+            let alike = if name != header_of(field, options) {
+                Role::Rival(index)
+            } else if !names.known.contains(&name)
+                && may_stand_in(&name.to_uppercase(), field, fields, options)
+            {
+                Role::Alike(index)
+            } else {
+                Role::Unwanted
+            };
+            Wanted { name: wants_column(field, options).then_some(name), alike }
+        };
+        let wanted = fields.iter().enumerate().map(wanted).collect();
+        Self { wanted, by_name: HashMap::default(), by_position: Vec::new() }
     }
 
     /// The role of the member that has this name and this position in its object.
@@ -78,10 +103,10 @@ impl<'t> Roles<'t> {
     }
 
     fn work_out(&mut self, name: &str) -> Role {
-        let role = match self.sharers(name)[..] {
-            [] => Role::Unwanted,
-            [(index, true)] => Role::Exact(index),
-            [(index, false)] => Role::Alike(index),
+        let is_alike = |wanted: &&Wanted| wanted.name.as_ref().is_some_and(|own| same_name(own, name));
+        let role = match self.readers(name)[..] {
+            [] => self.wanted.iter().find(is_alike).map_or(Role::Unwanted, |wanted| wanted.alike),
+            [index] => Role::Read(index),
             _ => Role::Shared,
         };
         if self.by_name.len() < MOST_REMEMBERED && name.len() <= LONGEST_REMEMBERED {
@@ -90,16 +115,13 @@ impl<'t> Roles<'t> {
         role
     }
 
-    /// Each field that is named like `name`, and whether exactly so.
-    pub fn sharers(&self, name: &str) -> Vec<(usize, bool)> {
-        let is_like =
-            |&index: &usize| self.fields[index].of != Type::Rest && same_name(self.name_of(index), name);
-        (0..self.fields.len()).filter(is_like).map(|index| (index, self.name_of(index) == name)).collect()
+    /// The fields that read the member `name`.
+    pub fn readers(&self, name: &str) -> Vec<usize> {
+        (0..self.wanted.len()).filter(|&index| self.name_of(index) == Some(name)).collect()
     }
 
     /// The name that a field has in the file.
-    pub fn name_of(&self, index: usize) -> &'t str {
-        let field = &self.fields[index];
-        self.options.map_or(&field.name, |options| header_of(field, options))
+    pub fn name_of(&self, index: usize) -> Option<&str> {
+        self.wanted[index].name.as_deref()
     }
 }

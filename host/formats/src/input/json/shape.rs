@@ -5,7 +5,7 @@ use jiter::{Jiter, JiterErrorType, JsonErrorType};
 use super::cursor::{Cursor, member_names};
 use super::values::{after_space, value_end};
 use crate::input::blocks::first_byte;
-use crate::input::columns::by_name;
+use crate::input::names::by_name;
 use crate::input::spec::Input;
 use mrhost_base::types::Type;
 

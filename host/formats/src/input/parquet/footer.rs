@@ -4,7 +4,9 @@ use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 
-use super::{guarded, thrift};
+use mrhost_wire::take_varint;
+
+use super::{damaged, guarded};
 use mrhost_base::error::{Result, fail};
 use mrhost_storage::Source;
 
@@ -29,7 +31,7 @@ pub fn read(source: &Source) -> Result<ParquetMetaData> {
         column.dictionary_page_offset().unwrap_or(column.data_page_offset()) < 0
             || column.compressed_size() < 0
     }) {
-        fail!(Input, "the Parquet file {} is damaged", source.name);
+        return Err(damaged(source));
     }
     Ok(metadata)
 }
@@ -51,28 +53,32 @@ fn bytes(source: &Source) -> Result<Vec<u8>> {
     let end = source.size - 8;
     match end.checked_sub(length.into()) {
         Some(start) => source.read_bytes(start..end),
-        None => fail!(Input, "the Parquet file {name} is damaged"),
+        None => Err(damaged(source)),
     }
 }
 
-/// Whether the schema would overflow the stack of the library, which builds it by recursion.
+/// Whether the schema would overflow the stack of the library, which builds it by recursion and has no bound.
 ///
 /// The footer's second field lists the schema's elements depth first, and the fifth field of each is the number of
 /// its children. Any damage is left for the library to name.
 fn is_too_deep(mut footer: &[u8]) -> bool {
     // For each group that is open, how many of its children are still to come.
     let mut open: Vec<u64> = Vec::new();
-    thrift::each_field(&mut footer, |id, kind, input| {
+    each_field(&mut footer, |id, kind, input| {
         if id != 2 {
-            return thrift::skip(kind, input);
+            return skip(kind, input, 0);
         }
-        for _ in 0..thrift::list(input)? {
+        let head = *input.split_off_first()?;
+        let count = if head >> 4 == 15 { take_varint(input).ok()? } else { (head >> 4).into() };
+        for _ in 0..count {
             let mut children = 0;
-            thrift::each_field(input, |id, kind, input| match id {
-                5 => thrift::natural(input).map(|count| children = count),
-                _ => thrift::skip(kind, input),
+            each_field(input, |id, kind, input| match id {
+                5 => natural(input).map(|count| children = count),
+                _ => skip(kind, input, 0),
             })?;
-            open.last_mut().into_iter().for_each(|left| *left -= 1);
+            if let Some(left) = open.last_mut() {
+                *left -= 1;
+            }
             open.push(children);
             while open.pop_if(|left| *left == 0).is_some() {}
             (open.len() <= MOST_DEPTH).then_some(())?;
@@ -80,4 +86,30 @@ fn is_too_deep(mut footer: &[u8]) -> bool {
         None
     });
     open.len() > MOST_DEPTH
+}
+
+/// Calls `each` with the number and kind of every field of a struct in Thrift's compact encoding, to read past it.
+fn each_field(input: &mut &[u8], mut each: impl FnMut(u64, u8, &mut &[u8]) -> Option<()>) -> Option<()> {
+    let mut id = 0u64;
+    while let head @ 1.. = *input.split_off_first()? {
+        id = if head >> 4 == 0 { natural(input)? } else { id.saturating_add((head >> 4).into()) };
+        each(id, head & 15, input)?;
+    }
+    Some(())
+}
+
+fn natural(input: &mut &[u8]) -> Option<u64> {
+    take_varint(input).ok().filter(|zigzag| zigzag & 1 == 0).map(|zigzag| zigzag >> 1)
+}
+
+/// Reads past a field of the kinds that a schema has: a flag, a byte, an integer, text or a struct.
+fn skip(kind: u8, input: &mut &[u8], depth: usize) -> Option<()> {
+    match kind {
+        1 | 2 => Some(()),
+        3 => input.split_off_first().map(drop),
+        4..=6 => take_varint(input).ok().map(drop),
+        8 => take_varint(input).ok().and_then(|length| input.split_off(..length as usize)).map(drop),
+        12 if depth < 8 => each_field(input, |_, kind, input| skip(kind, input, depth + 1)),
+        _ => None,
+    }
 }

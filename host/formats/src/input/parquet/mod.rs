@@ -1,77 +1,58 @@
-//! Reads the declared columns of Parquet files, by name.
-//!
-//! `schema` and `plan` settle once how a file's columns become fields. `pages` feeds the library, which decodes them
-//! to Arrow's arrays, and `encode` makes records of those, a column at a time.
+//! Reads the declared columns of Parquet files with the `parquet` crate, a row group at a time.
 
-mod cells;
-mod encode;
+mod calendar;
+mod chunks;
+mod decode;
 mod footer;
-mod pages;
-mod plan;
-mod rows;
-mod scalars;
+mod rests;
 mod schema;
-mod size;
-mod slot;
 #[cfg(test)]
 mod tests;
-mod thrift;
-mod value;
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_schema::Fields;
-use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema};
-use parquet::file::metadata::ParquetMetaData;
-use plan::{Part, Planner};
-use rows::Rows;
-use schema::Column;
-
-use super::file::{FileFormat, Numbering};
-use super::{Input, InputFile, Reader, cut};
+use arrow_schema::Schema;
+use calendar::Calendar;
+use decode::Projection;
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
-use mrhost_base::types::Field;
 use mrhost_storage::Source;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::batch::{Batch, Reader, Rests};
+use super::file::{FileFormat, Numbering};
+use super::table::{Table, TableReader};
+use super::{Input, InputFile, cut};
 
 /// Bounds what a damaged footer can claim, so that sums do not overflow.
 const MOST_CLAIMED: i64 = 1 << 40;
 
-pub struct Layout {
-    metadata: ParquetMetaData,
-    /// The leaf columns that are read, and the arrays that the library makes of them.
-    leaves: Vec<usize>,
-    levels: FieldLevels,
-    parts: Vec<Part>,
+struct Parquet {
+    metadata: Arc<ParquetMetaData>,
+    table: Table,
+    /// The arrays that the library is to make.
+    held: Schema,
+    calendar: Calendar,
     /// The first row of each row group, and then the number of all rows.
     starts: Vec<u64>,
 }
 
-/// Runs the library on a file that may be damaged, which can make it panic.
+/// Runs the library on a file that may be damaged.
 fn guarded<T, E: std::fmt::Display>(source: &Source, work: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(work))
-        .map_err(|_| error!(Input, "the Parquet file {} is damaged", source.name))?;
+    let outcome = crate::columns::guarded(work).ok_or_else(|| damaged(source))?;
     outcome.or_error(ErrorKind::Input, || format!("cannot read {} as Parquet", source.name))
 }
 
-fn columns(source: &Source, metadata: &ParquetMetaData) -> Result<Vec<Column>> {
-    let leaves = metadata.file_metadata().schema_descr();
-    // Without the writer's own schema, each Parquet type has one Arrow type.
-    guarded(source, || {
-        parquet_to_arrow_schema(leaves, None).map(|arrow| schema::columns(arrow.fields(), leaves))
-    })
+fn damaged(source: &Source) -> mrhost_base::error::Error {
+    error!(Input, "the Parquet file {} is damaged", source.name)
 }
 
-/// The columns of a file, each with the type that holds all its values.
-pub fn fields(source: &Source) -> Result<Vec<Field>> {
+/// The columns of a file, and what it says of itself.
+pub fn schema(source: &Source, input: &Input) -> Result<Schema> {
     if source.size == 0 {
-        return Ok(Vec::new());
+        return Ok(Schema::empty());
     }
-    let columns = columns(source, &footer::read(source)?)?;
-    let field =
-        |column: &Column| column.natural_type(&mut Vec::new()).map(|of| Field::new(column.name(), of));
-    columns.iter().map(field).collect::<Result<_, _>>().or_error(ErrorKind::Input, || &source.name)
+    Ok(schema::read(source, &footer::read(source)?, input)?.stated)
 }
 
 pub fn open(source: &Source, input: &Input) -> Result<Arc<dyn FileFormat>> {
@@ -80,34 +61,21 @@ pub fn open(source: &Source, input: &Input) -> Result<Arc<dyn FileFormat>> {
         return Ok(Arc::new(Nothing));
     }
     let metadata = footer::read(source)?;
-    let columns = columns(source, &metadata)?;
-    let names: Vec<&str> = columns.iter().map(Column::name).collect();
-    let mut planner = Planner::default();
-    let parts = input
-        .match_columns(&names)
-        .and_then(|matched| planner.row(&input.fields(), &columns, &matched))
-        .or_error(ErrorKind::Input, || &source.name)?;
-    let mut leaves = planner.leaves;
-    leaves.sort_unstable();
-    leaves.dedup();
-
-    let schema = metadata.file_metadata().schema_descr();
-    let arrays: Fields = columns.iter().map(|column| column.field.clone()).collect();
-    let levels = guarded(source, || {
-        parquet_to_arrow_field_levels(schema, ProjectionMask::leaves(schema, leaves.clone()), Some(&arrays))
-    })?;
+    let schemas = schema::read(source, &metadata, input)?;
     let mut starts = vec![0u64];
     for group in metadata.row_groups() {
         starts.push(starts[starts.len() - 1].saturating_add(group.num_rows().clamp(0, MOST_CLAIMED) as u64));
     }
-    Ok(Arc::new(Layout { metadata, leaves, levels, parts, starts }))
+    Ok(Arc::new(Parquet {
+        table: Table::new(schemas.stated.fields().to_vec(), input, &source.name)?,
+        held: schemas.held,
+        calendar: Calendar::of(metadata.file_metadata()),
+        metadata: Arc::new(metadata),
+        starts,
+    }))
 }
 
-impl Layout {
-    fn rows_before(&self, group: usize) -> u64 {
-        self.starts[group]
-    }
-
+impl Parquet {
     /// The bytes of some row groups, uncompressed.
     fn weights(&self, groups: Range<u64>) -> impl Iterator<Item = u64> {
         let groups = &self.metadata.row_groups()[groups.start as usize..groups.end as usize];
@@ -116,9 +84,28 @@ impl Layout {
 }
 
 /// Ranges are of row groups.
-impl FileFormat for Layout {
-    fn reader<'f>(&'f self, file: &'f InputFile, groups: Range<u64>) -> Result<Box<dyn Reader + 'f>> {
-        Ok(Box::new(Rows::new(file, self, groups.start as usize..groups.end as usize)))
+impl FileFormat for Parquet {
+    fn reader<'f>(&'f self, file: &'f InputFile, mut groups: Range<u64>) -> Result<Box<dyn Reader + 'f>> {
+        let mut projection = None;
+        let mut open: Option<decode::Group> = None;
+        let decode = move |wishes| loop {
+            if let Some(decoded) = open.as_mut().map(decode::Group::next).transpose()?.flatten() {
+                return Ok(Some(decoded));
+            }
+            open = None;
+            let Some(group) = groups.next() else { return Ok(None) };
+            let projection = match &projection {
+                Some(projection) => projection,
+                None => projection.insert(Projection::of_fields(self, file, wishes)?),
+            };
+            open = Some(decode::Group::open(self, file, projection, group as usize, None)?);
+        };
+        Ok(Box::new(TableReader::new(file, &self.table, true, Box::new(decode))))
+    }
+
+    fn rests<'f>(&'f self, file: &'f InputFile) -> Result<Option<Box<dyn Rests + 'f>>> {
+        let Some(rest) = &self.table.rest else { return Ok(None) };
+        Ok(Some(Box::new(rests::LateRests::new(self, file, rest)?)))
     }
 
     fn bounds(&self, _: &InputFile, split_size: Option<u64>) -> Result<Vec<u64>> {
@@ -157,7 +144,7 @@ impl FileFormat for Nothing {
 }
 
 impl Reader for Nothing {
-    fn read(&mut self, _: &mut super::Batch) -> Result<bool> {
+    fn read(&mut self, _: &mut Batch) -> Result<bool> {
         Ok(false)
     }
 }

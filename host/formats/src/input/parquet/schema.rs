@@ -1,153 +1,166 @@
-//! The columns of a Parquet file, and the type that each has if no mapper asks for another.
+//! The columns of a Parquet file as Arrow's types.
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, TimeUnit as ArrowUnit};
+use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
+use base64::Engine;
+use mrhost_base::error::{Result, fail};
+use mrhost_base::types::arrow::{children, decimal, decoded, retyped, with_children};
+use mrhost_storage::Source;
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, PARQUET_FIELD_ID_META_KEY, parquet_to_arrow_schema};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::Int96Type;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
 
-use mrhost_base::types::rest::{Stored, TimeUnit};
-use mrhost_base::types::{Field, Type};
+use super::calendar::SPARK_VERSION;
+use super::chunks::Chunks;
+use super::guarded;
+use crate::input::Input;
+use crate::input::names::{by_name, has_rest};
+use crate::input::table::held_type;
 
-/// A column, or a part of one.
-pub struct Column {
-    /// Its name, and the array that the library is to make of it.
-    pub field: FieldRef,
-    /// The file's leaf columns that hold it.
-    pub leaves: Range<usize>,
-    pub stored: Stored,
-    /// A list's item, a map's key and value, or a struct's members.
-    pub parts: Vec<Column>,
+pub struct Schemas {
+    /// What the file's writer meant, and so what a column keeps when it is passed on.
+    pub stated: Schema,
+    /// The arrays that the library is to make.
+    pub held: Schema,
 }
 
-/// The columns of a file, from the fields that the library would read them as.
-pub fn columns(fields: &[FieldRef], schema: &SchemaDescriptor) -> Vec<Column> {
-    let mut next_leaf = 0;
-    fields.iter().map(|field| Column::new(field, schema, &mut next_leaf)).collect()
-}
-
-impl Column {
-    fn new(field: &FieldRef, schema: &SchemaDescriptor, next_leaf: &mut usize) -> Self {
-        let first_leaf = *next_leaf;
-        let inside: &[FieldRef] = match field.data_type() {
-            DataType::List(item) => std::slice::from_ref(item),
-            DataType::Map(entry, _) if let DataType::Struct(sides) = entry.data_type() => sides,
-            DataType::Struct(members) => members,
-            _ => &[],
-        };
-        let parts: Vec<Self> = inside.iter().map(|part| Self::new(part, schema, next_leaf)).collect();
-        let members = || DataType::Struct(parts.iter().map(|part| part.field.clone()).collect());
-        let mut stored = Stored::Plain;
-        let array = match field.data_type() {
-            DataType::List(_) => DataType::List(parts[0].field.clone()),
-            DataType::Map(entry, sorted) => DataType::Map(retyped(entry, members()), *sorted),
-            DataType::Struct(_) => members(),
-            scalar => {
-                let leaf = schema.column(first_leaf);
-                let array = scalar_array(scalar, &leaf);
-                stored = storage(&array, &leaf);
-                *next_leaf += 1;
-                array
-            }
-        };
-        Self { field: retyped(field, array), leaves: first_leaf..*next_leaf, stored, parts }
+pub fn read(source: &Source, metadata: &ParquetMetaData, input: &Input) -> Result<Schemas> {
+    let file = metadata.file_metadata();
+    // Arrow's writers add a schema of their own. A tool that rewrites the file can leave a stale one.
+    let inferred = guarded(source, || {
+        parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata())
+            .or_else(|_| parquet_to_arrow_schema(file.schema_descr(), None))
+    })?;
+    let written = value_of(file, ARROW_SCHEMA_META_KEY).and_then(written_schema).unwrap_or(Schema::empty());
+    let fields = input.fields();
+    let names: Vec<&String> = inferred.fields().iter().map(|column| column.name()).collect();
+    let named = by_name(&fields, &names, &input.options);
+    let mut walk = Walk { source, metadata, next_leaf: 0, is_read: true };
+    let (mut stated, mut held) = (Vec::new(), Vec::new());
+    for (index, column) in inferred.fields().iter().enumerate() {
+        walk.is_read = has_rest(&fields) || named.contains(&Some(index)) || named.contains(&None);
+        let written = written.fields().get(index).filter(|written| written.name() == column.name());
+        let both = walk.column(column, written)?;
+        stated.push(both.0);
+        held.push(both.1);
     }
-
-    pub fn name(&self) -> &str {
-        self.field.name()
-    }
-
-    /// The type that holds any of its values. Adds to `stored` what that leaves unsaid.
-    pub fn natural_type(&self, stored: &mut Vec<Stored>) -> Result<Type, String> {
-        let mut parts = self.parts.iter().map(|part| Ok(Field::new(part.name(), part.natural_type(stored)?)));
-        let mut next_part = || parts.next().unwrap_or_else(|| Err(String::new())).map(|part| part.of);
-        let of = match self.field.data_type() {
-            DataType::List(_) => Type::List(named(next_part()?, self.name()).into()),
-            DataType::Map(..) => Type::Map([next_part()?, named(next_part()?, self.name())].into()),
-            DataType::Struct(_) => {
-                Type::Struct { name: self.name().into(), fields: parts.collect::<Result<_, _>>()? }
-            }
-            scalar => {
-                stored.push(self.stored);
-                scalar_type(scalar, self.stored).ok_or_else(|| {
-                    format!("the column `{}` is {scalar}, which cannot be read", self.name())
-                })?
-            }
-        };
-        let nullable = self.field.is_nullable() || *self.field.data_type() == DataType::Null;
-        Ok(if nullable { Type::Option(of.into()) } else { of })
-    }
+    let mut about = inferred.metadata;
+    about.retain(|key, _| !key.starts_with("org.apache.spark."));
+    Ok(Schemas { stated: Schema::new_with_metadata(stated, about), held: Schema::new(held) })
 }
 
-/// Gives the struct of a list's items the list's name, which says more than `element`.
-fn named(of: Type, name: &str) -> Type {
-    match of {
-        Type::Option(inside) => Type::Option(named(*inside, name).into()),
-        Type::Struct { fields, .. } => Type::Struct { name: name.into(), fields },
-        other => other,
-    }
+pub fn value_of<'f>(file: &'f FileMetaData, key: &str) -> Option<&'f str> {
+    let pair = file.key_value_metadata()?.iter().find(|pair| pair.key == key)?;
+    Some(pair.value.as_deref().unwrap_or_default())
 }
 
-fn retyped(field: &FieldRef, of: DataType) -> FieldRef {
-    field.as_ref().clone().with_data_type(of).into()
+fn written_schema(encoded: &str) -> Option<Schema> {
+    let bytes = base64::prelude::BASE64_STANDARD.decode(encoded).ok()?;
+    crate::columns::guarded(|| arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok())?
 }
 
-fn scalar_array(default: &DataType, leaf: &ColumnDescriptor) -> DataType {
-    match (default, leaf.physical_type()) {
-        // With views, rows share a dictionary's value and do not copy it.
-        (DataType::Utf8, _) => DataType::Utf8View,
-        (DataType::Binary, _) if leaf.converted_type() == ConvertedType::ENUM => DataType::Utf8View,
-        (DataType::Binary, _) => DataType::BinaryView,
-        (&DataType::Decimal128(precision, scale), Physical::INT64) => DataType::Decimal64(precision, scale),
-        // Nanoseconds would wrap around outside the years 1677 to 2262.
-        (_, Physical::INT96) => DataType::Timestamp(ArrowUnit::Microsecond, Some("UTC".into())),
-        _ => default.clone(),
-    }
+/// Goes through the columns beside the file's leaves.
+struct Walk<'w> {
+    source: &'w Source,
+    metadata: &'w ParquetMetaData,
+    next_leaf: usize,
+    /// Whether a mapper may read the present column.
+    is_read: bool,
 }
 
-fn storage(array: &DataType, leaf: &ColumnDescriptor) -> Stored {
-    let unit = |unit: &ArrowUnit| match unit {
-        ArrowUnit::Second | ArrowUnit::Millisecond => TimeUnit::Millis,
-        ArrowUnit::Microsecond => TimeUnit::Micros,
-        ArrowUnit::Nanosecond => TimeUnit::Nanos,
-    };
-    match array {
-        DataType::Decimal64(precision, scale)
-        | DataType::Decimal128(precision, scale)
-        | DataType::Decimal256(precision, scale) => {
-            Stored::Decimal { precision: *precision, scale: *scale as u8 }
+impl Walk<'_> {
+    /// A column as it is stated, and as it is held.
+    fn column(&mut self, column: &FieldRef, written: Option<&FieldRef>) -> Result<(FieldRef, FieldRef)> {
+        let written = written.map(|written| decoded(written.data_type()));
+        let mut stated = Field::clone(column).with_dict_is_ordered(false);
+        stated.metadata_mut().remove(PARQUET_FIELD_ID_META_KEY);
+        let parts = children(column.data_type());
+        if parts.is_empty() {
+            let held = self.leaf(&mut stated, written)?;
+            return Ok((Arc::new(stated), retyped(column, held)));
         }
-        DataType::Timestamp(ArrowUnit::Microsecond, Some(_)) => Stored::Plain,
-        DataType::Timestamp(tick, zone) => Stored::Timestamp { unit: unit(tick), utc: zone.is_some() },
-        DataType::Time32(tick) | DataType::Time64(tick) => Stored::Time(unit(tick)),
-        DataType::FixedSizeBinary(16) if leaf.logical_type_ref() == Some(&LogicalType::Uuid) => Stored::Uuid,
-        DataType::FixedSizeBinary(length) => Stored::Fixed(*length as u32),
-        _ if leaf.converted_type() == ConvertedType::JSON => Stored::Json,
-        _ => Stored::Plain,
+        let written = written.map_or(&[][..], children);
+        let both = parts.iter().enumerate().map(|(index, part)| self.column(part, written.get(index)));
+        let (stated_parts, held_parts): (Vec<_>, Vec<_>) =
+            both.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let held = match column.data_type() {
+            list if list.is_list() => DataType::List(held_parts[0].clone()),
+            other => with_children(other, held_parts),
+        };
+        Ok((retyped(&stated, with_children(column.data_type(), stated_parts)), retyped(column, held)))
     }
-}
 
-fn scalar_type(array: &DataType, stored: Stored) -> Option<Type> {
-    Some(match (array, stored) {
-        (_, Stored::Decimal { precision: ..=38, scale: scale @ ..=38 }) => Type::Decimal(scale),
-        (_, Stored::Decimal { .. } | Stored::Time(_) | Stored::Uuid) => Type::Text,
-        (DataType::Timestamp(ArrowUnit::Nanosecond, _), _) => Type::Text,
-        (DataType::Timestamp(..), _) => Type::Timestamp,
-        (DataType::Null, _) => Type::Unit,
-        (DataType::Boolean, _) => Type::Bool,
-        (DataType::Int8, _) => Type::I8,
-        (DataType::Int16, _) => Type::I16,
-        (DataType::Int32, _) => Type::I32,
-        (DataType::Int64, _) => Type::I64,
-        (DataType::UInt8, _) => Type::U8,
-        (DataType::UInt16, _) => Type::U16,
-        (DataType::UInt32, _) => Type::U32,
-        (DataType::UInt64, _) => Type::U64,
-        (DataType::Float16 | DataType::Float32, _) => Type::F32,
-        (DataType::Float64, _) => Type::F64,
-        (DataType::Date32, _) => Type::Date,
-        (DataType::Utf8View, _) => Type::Text,
-        (DataType::BinaryView | DataType::FixedSizeBinary(_), _) => Type::Bytes,
-        _ => return None,
-    })
+    /// Mends what the library has inferred for a leaf, and returns the type in which it is held.
+    fn leaf(&mut self, column: &mut Field, written: Option<&DataType>) -> Result<DataType> {
+        let file = self.metadata.file_metadata();
+        let Some(leaf) = file.schema_descr().columns().get(self.next_leaf) else {
+            return Err(super::damaged(self.source));
+        };
+        self.next_leaf += 1;
+        if matches!(leaf.logical_type_ref(), Some(LogicalType::Time(time)) if time.is_adjusted_to_u_t_c) {
+            column.metadata_mut().insert("adjusted_to_utc", "");
+        }
+        let inferred = column.data_type().clone();
+        let stated = match (&inferred, leaf.physical_type(), written) {
+            (_, Physical::INT96, None) => self.int96(self.next_leaf - 1)?,
+            (DataType::Date64, Physical::INT32, _) => DataType::Date32,
+            (DataType::Binary, ..) if leaf.converted_type() == ConvertedType::ENUM => DataType::Utf8,
+            // Parquet has no seconds, and where the units differ, the library drops the zone's name.
+            (DataType::Timestamp(unit, Some(_)), _, Some(DataType::Timestamp(_, Some(zone)))) => {
+                column.set_data_type(DataType::Timestamp(*unit, Some(zone.clone())));
+                return Ok(inferred);
+            }
+            (_, Physical::INT64, _) if let Some((precision @ ..=18, scale)) = decimal(&inferred) => {
+                return Ok(DataType::Decimal64(precision, scale));
+            }
+            _ => inferred,
+        };
+        column.set_data_type(stated);
+        Ok(held_type(column.data_type()))
+    }
+
+    /// INT96 has nanoseconds and any year, and Arrow has room for only one of those. Spark writes microseconds.
+    fn int96(&self, leaf: usize) -> Result<DataType> {
+        if value_of(self.metadata.file_metadata(), SPARK_VERSION).is_some() {
+            return Ok(DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())));
+        }
+        let (mut has_nanoseconds, mut is_far) = (false, false);
+        for group in self.metadata.row_groups().iter().filter(|_| self.is_read) {
+            let chunks = Chunks::new(self.source, group, &[leaf], None)?;
+            chunks.guarded(|| {
+                let pages = SerializedPageReader::new(chunks.clone().into(), group.column(leaf), 0, None)?;
+                let mut reader = ColumnReaderImpl::<Int96Type>::new(
+                    group.column(leaf).column_descr_ptr(),
+                    Box::new(pages),
+                );
+                let (mut definitions, mut repetitions, mut times) = (Vec::new(), Vec::new(), Vec::new());
+                while reader.read_records(4096, Some(&mut definitions), Some(&mut repetitions), &mut times)?.0
+                    > 0
+                {
+                    for time in times.drain(..) {
+                        has_nanoseconds |= time.to_nanos() != time.to_micros().wrapping_mul(1000);
+                        is_far |= time.to_micros().checked_mul(1000).is_none();
+                    }
+                    definitions.clear();
+                    repetitions.clear();
+                }
+                Ok::<_, parquet::errors::ParquetError>(())
+            })?;
+        }
+        if has_nanoseconds && is_far {
+            fail!(
+                Input,
+                "a column of {} has both nanoseconds and years outside 1677 to 2262",
+                self.source.name
+            );
+        }
+        Ok(DataType::Timestamp(
+            if has_nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond },
+            None,
+        ))
+    }
 }

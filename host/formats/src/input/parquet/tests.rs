@@ -44,10 +44,8 @@ fn column<T: DataType>(
 fn rows(bytes: &[u8], fields: &str) -> mrhost_base::error::Result<Vec<String>> {
     let of: Type =
         serde_json::from_str(&format!(r#"{{"struct":{{"name":"R","fields":[{fields}]}}}}"#)).unwrap();
-    let Control { limits, stop, events, .. } = Control::new(Limits::default(), Canceller::default(), None);
-    let options = InputOptions::default();
-    let input =
-        Arc::new(Input { number: 0, of: of.clone(), options, earns_quota: false, limits, stop, events });
+    let control = Control::new(Limits::default(), Canceller::default(), None);
+    let input = Arc::new(Input::new(of.clone(), InputOptions::default(), &control));
     let mut rows = Vec::new();
     for split in splits(InputFile::open(&input, Source::memory("f.parquet", bytes.to_vec().into()))?, None)? {
         let mut reader = split.reader()?;

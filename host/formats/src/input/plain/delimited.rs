@@ -85,6 +85,6 @@ impl Delimited {
         let other = [&b"\r\n"[..], b"\r"].map(|line_break| lines.join(line_break));
         let found = other.iter().find(|other| !is_found(delimiter) && is_found(other))?;
         let flag = format!("--record-delimiter '{}'", found.escape_ascii());
-        Some(format!("the record delimiter does not match the line breaks of an input; try {flag}"))
+        Some(format!("the record delimiter does not match the line breaks of the file; use {flag}"))
     }
 }

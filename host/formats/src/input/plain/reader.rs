@@ -54,7 +54,7 @@ struct Records<'f> {
     shape: &'f dyn Shape,
     blocks: Blocks<'static>,
     is_whole_file: bool,
-    /// The warning to give if no other block follows.
+    /// What is wrong if no other block follows.
     doubt: Option<&'static str>,
     /// An empty file is still one record, if files are records.
     owes_record: bool,
@@ -65,7 +65,7 @@ impl Reader for Records<'_> {
         let offset = self.blocks.next(&mut batch.data).map_err(|stop| self.file.stopped(stop))?;
         let Some(offset) = offset.or(self.owes_record.then_some(0)) else {
             if let Some(doubt) = self.doubt.take() {
-                self.file.input.events.warn(&format!("{}: {doubt}", self.file.source.name));
+                fail!(Input, "{}: {doubt}", self.file.source.name);
             }
             return Ok(false);
         };

@@ -12,7 +12,7 @@ pub trait Shape: Framing {
     /// Adds the records of a block, the first of which begins at `start`.
     fn records(&self, block: &[u8], start: usize, entries: &mut Vec<Entry>) -> Ending;
 
-    /// What the user should be told if `block`, less a byte order mark, is all of a file and has just one record.
+    /// What is wrong if `block`, less a byte order mark, is all of a file and has just one record.
     fn doubt(&self, _block: &[u8]) -> Option<&'static str> {
         None
     }

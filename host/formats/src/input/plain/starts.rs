@@ -51,7 +51,7 @@ impl Shape for Starts {
     fn doubt(&self, block: &[u8]) -> Option<&'static str> {
         let first_line = &block[..memchr::memchr2(b'\n', b'\r', block).unwrap_or(block.len())];
         let is_unmatched = !self.0.is_match(first_line) && !block.trim_ascii().is_empty();
-        is_unmatched.then_some("no line matches --record-start, so all are one record")
+        is_unmatched.then_some("no line matches --record-start; if all are one record, use --format whole")
     }
 
     fn bounds(&self, file: &InputFile, split_size: Option<u64>) -> Result<Vec<u64>> {

@@ -13,8 +13,8 @@ use record::{Lengths, Missing, Record, header, headers};
 
 use super::batch::{Batch, Reader};
 use super::blocks::{Blocks, Framing};
-use super::columns::header_of;
 use super::file::{FileFormat, InputFile};
+use super::names::header_of;
 use super::spec::Input;
 use super::{cell, cut};
 use mrhost_base::error::{Result, excerpt, fail};

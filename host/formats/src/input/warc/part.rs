@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::http::Message;
 use super::record::headers;
-use crate::input::columns::same_name;
+use crate::input::names::same_name;
 
 pub enum Part {
     /// All that the record holds, HTTP headers included.

@@ -1,95 +1,156 @@
-//! Gives the fields of a rest the types of Parquet's columns.
+//! Gathers the rows of a table into Arrow batches, where each column has one type.
 
-use std::io::Result;
+use std::io::{Error, Result, Write};
 
-use mrhost_wire::{Buffer, Encoder, ValueEncoder};
-
-use super::columns::{Column, too_late};
-use crate::output::parquet;
-use crate::output::writer::malformed;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{Field, Schema};
 use mrhost_base::types::Type;
-use mrhost_base::types::rest::{Kind, Stored};
+use mrhost_base::types::rest::{Kind, Spread};
+use mrhost_wire::{Buffer, Decoder, Encoder, ValueDecoder, ValueEncoder};
 
-/// What a column holds. Any that the job does not name can also be null.
-pub enum Content {
-    Declared(Type),
-    /// Only nulls so far.
-    Unknown,
-    /// The type is inside any options.
-    Typed(Type, Vec<Stored>),
-    /// Cells of CSV and strings of JSON. Any other value is printed.
-    Text,
-    Json,
+use super::columns::{Columns, Content};
+use crate::columns::Builder;
+use crate::input::{GuessReader, Guessed};
+use crate::output::Layout;
+use crate::output::batches::{BatchWriter, conform_to};
+use crate::output::writer::malformed;
+
+pub struct TypedRows<'t, W: Write + Send> {
+    pub out: BatchWriter<W>,
+    columns: Vec<Gathering<'t>>,
+    rows: usize,
+    scratch: [Buffer; 2],
 }
 
-impl Content {
-    fn holds(&self, kind: &Kind) -> bool {
-        match (self, kind) {
-            (Self::Typed(own, own_stored), Kind::Typed { of, stored }) => {
-                own == of.without_options() && own_stored == stored
+struct Gathering<'t> {
+    way: Way<'t>,
+    builder: Builder,
+    /// The arrays of the present batch, before those of `builder`.
+    done: Vec<ArrayRef>,
+}
+
+/// How a member's value gets into a column.
+enum Way<'t> {
+    /// As it is. The builder is made for members of this kind, and is replaced when another comes.
+    Typed(Option<Kind>),
+    Printed(fn(&Kind, &[u8], &mut Buffer) -> mrhost_wire::Decoded<()>),
+    Parsed(Box<GuessReader<'t>>),
+}
+
+impl<'t, W: Write + Send> TypedRows<'t, W> {
+    /// `guessed` is empty, or has the guessed type of each column that has one.
+    pub fn new(
+        out: W,
+        columns: &Columns,
+        guessed: &'t [Option<Guessed>],
+        layout: &'t Layout,
+    ) -> Result<Self> {
+        let mut fields = Vec::new();
+        let mut gatherings = Vec::new();
+        for (index, column) in columns.all.iter().enumerate() {
+            let content = column.content();
+            let guessed = guessed.get(index).and_then(Option::as_ref).zip(layout.guessing.as_ref());
+            fields.push(
+                guessed.map_or_else(
+                    || content.column(&column.name),
+                    |(guessed, _)| guessed.column.clone().into(),
+                ),
+            );
+            let (way, of) = match (guessed, content) {
+                (Some((guessed, input)), _) => {
+                    (Way::Parsed(GuessReader::new(&guessed.of, input).into()), &guessed.of)
+                }
+                (None, Content::Typed(_)) => (Way::Typed(None), &Type::Unit),
+                (None, Content::Text) => (Way::Printed(Kind::write_cell), &Type::Text),
+                (None, Content::Json) => (Way::Printed(Kind::write_json), &Type::Text),
+            };
+            gatherings.push(Gathering { way, builder: Builder::new(of), done: Vec::new() });
+        }
+        let schema = Schema::new_with_metadata(fields, layout.about.clone());
+        Ok(Self {
+            out: BatchWriter::new(out, schema.into(), layout)?,
+            columns: gatherings,
+            rows: 0,
+            scratch: Default::default(),
+        })
+    }
+
+    /// Gets ready for rows with the members of `spread`, at these `places`.
+    pub fn expect(&mut self, spread: &Spread, places: &[Option<usize>]) -> Result<()> {
+        for (index, (column, place)) in self.columns.iter_mut().zip(places).enumerate() {
+            if let Way::Typed(current) = &column.way
+                && let Some(kind @ (Kind::Column(_, of) | Kind::Declared(of))) =
+                    place.map(|place| &spread.members()[place].kind)
+                && current.as_ref() != Some(kind)
+            {
+                column.close(self.out.schema.field(index))?;
+                column.way = Way::Typed(Some(kind.clone()));
+                column.builder = Builder::new(of);
             }
-            _ => false,
         }
+        Ok(())
     }
 
-    /// Widens to hold one more value.
-    pub fn admit(&mut self, kind: &Kind, value: &[u8]) {
-        *self = match (&*self, kind) {
-            (Self::Declared(_) | Self::Json, _) => return,
-            (Self::Unknown, Kind::Typed { of, stored }) => {
-                Self::Typed(of.without_options().clone(), stored.clone())
+    pub fn row(&mut self, spread: &Spread, places: &[Option<usize>], row: &[u8]) -> Result<()> {
+        let [text, encoded] = &mut self.scratch;
+        for (column, place) in self.columns.iter_mut().zip(places) {
+            let member = place.map(|member| spread.get(member, row));
+            let Some((kind, mut value)) = member.filter(|(kind, value)| !kind.is_null(value)) else {
+                column.builder.push_null();
+                continue;
+            };
+            text.clear();
+            encoded.clear();
+            match &mut column.way {
+                Way::Typed(_) => {}
+                Way::Printed(print) => {
+                    print(kind, value, text).map_err(malformed)?;
+                    ValueEncoder(encoded).bytes(text);
+                    value = encoded;
+                }
+                Way::Parsed(reader) => {
+                    reader.read(kind, value, encoded).map_err(Error::other)?;
+                    value = encoded;
+                }
             }
-            _ if kind.is_null(value) || self.holds(kind) => return,
-            (_, Kind::Json) if !value.starts_with(b"\"") => Self::Json,
-            _ => Self::Text,
-        };
+            let mut input = ValueDecoder(value);
+            column.builder.push(&mut input).and_then(|()| input.finish()).map_err(malformed)?;
+        }
+        self.rows += 1;
+        let memory = || self.columns.iter().map(Gathering::memory).sum();
+        if self.out.is_full(row.len(), self.rows, memory) { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.rows) == 0 {
+            return Ok(());
+        }
+        let mut arrays = Vec::new();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            column.close(self.out.schema.field(index))?;
+            let done = std::mem::take(&mut column.done);
+            let pieces: Vec<&dyn Array> = done.iter().map(AsRef::as_ref).collect();
+            arrays.push(arrow_select::concat::concat(&pieces).map_err(Error::other)?);
+        }
+        self.out.write(arrays)
     }
 }
 
-pub fn columns(all: &[Column]) -> Vec<parquet::Column> {
-    let optional = |of: &Type| Type::Option(of.clone().into());
-    let typed = |column: &Column| {
-        let (of, stored) = match &column.content {
-            Content::Declared(of) => (of.clone(), Vec::new()),
-            Content::Typed(of, stored) => (optional(of), stored.clone()),
-            Content::Unknown | Content::Text => (optional(&Type::Text), Vec::new()),
-            Content::Json => (optional(&Type::Text), vec![Stored::Json]),
-        };
-        parquet::Column { name: column.name.clone(), of, stored }
-    };
-    all.iter().map(typed).collect()
-}
-
-/// Appends a row's value for a column, in the value encoding of the type that [`columns`] gave it.
-pub fn write(
-    column: &Column,
-    cell: Option<(&Kind, &[u8])>,
-    scratch: &mut Buffer,
-    out: &mut Buffer,
-) -> Result<()> {
-    let Some((kind, value)) = cell else {
-        out.push(0);
-        return Ok(());
-    };
-    match (&column.content, kind) {
-        (Content::Declared(_), _) => out.put(value),
-        _ if kind.is_null(value) => out.push(0),
-        (Content::Typed(..), Kind::Typed { of, .. }) if column.content.holds(kind) => {
-            let options = std::iter::successors(Some(of), |of| {
-                if let Type::Option(inside) = of { Some(inside) } else { None }
-            });
-            let (flags, inside) = value.split_at(value.len().min(options.count() - 1));
-            out.push((!flags.contains(&0)).into());
-            out.put(if flags.contains(&0) { &[] } else { inside });
+impl Gathering<'_> {
+    fn close(&mut self, column: &Field) -> Result<()> {
+        if self.builder.len() == 0 {
+            return Ok(());
         }
-        (Content::Typed(..), _) => return Err(too_late(&column.name, "a field of another type")),
-        (content, _) => {
-            scratch.clear();
-            let print = if let Content::Json = content { Kind::write_json } else { Kind::write_cell };
-            print(kind, value, scratch).map_err(malformed)?;
-            out.push(1);
-            ValueEncoder(out).bytes(scratch);
+        let mut array = self.builder.take().map_err(Error::other)?;
+        // A carrier has only the counts of a time, whose unit the column's own type gives.
+        if let Way::Typed(Some(Kind::Column(own, _))) = &self.way {
+            array = conform_to(&array, own)?;
         }
+        self.done.push(conform_to(&array, column)?);
+        Ok(())
     }
-    Ok(())
+
+    fn memory(&self) -> usize {
+        self.builder.memory() + self.done.iter().map(|array| array.get_array_memory_size()).sum::<usize>()
+    }
 }

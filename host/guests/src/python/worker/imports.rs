@@ -15,7 +15,7 @@ pub fn serve(
 ) -> Result<(), Fault> {
     let Message { verb, number, name, data } = message;
     let text = || String::from_utf8_lossy(data);
-    if matches!(verb.as_str(), "read" | "read-arrow" | "emit" | "folded" | "read-file") {
+    if matches!(verb.as_str(), "read" | "emit" | "folded" | "read-file") {
         process.note_progress();
     }
     let answer: Option<Vec<u8>> = match verb.as_str() {
@@ -30,7 +30,6 @@ pub fn serve(
             return Ok(());
         }
         "read" => Some(session.read(io)?.into()),
-        "read-arrow" => Some(super::arrow::stream_of(session.read(io)?, data)?),
         "parameter" => session.parameter(name).map(Vec::from),
         "property" => session.property(name).map(Vec::from),
         "read-file" => {

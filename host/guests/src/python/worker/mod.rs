@@ -3,8 +3,6 @@
 //! An instance borrows a process for its lifetime, and the process loads the script afresh for each. So a thread has
 //! one process for each role that it runs at once, and installed packages are imported once in each.
 
-mod arrow;
-mod columns;
 mod imports;
 mod process;
 

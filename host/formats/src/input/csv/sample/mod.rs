@@ -1,16 +1,17 @@
 //! Finds a CSV file's delimiter and header from its first rows.
 
-mod warnings;
+mod doubts;
 
 use super::dialect::CsvDialect;
 use super::layout::{CsvLayout, Header};
 use super::parse::RowParser;
 use super::rows::{Row, Rows};
 use crate::input::blocks::after_break;
-use crate::input::columns;
+use crate::input::census::Contents;
+use crate::input::names;
 use crate::input::spec::Input;
 use mrhost_base::error::{Result, error, excerpt};
-use mrhost_base::types::{Field, Type};
+use mrhost_base::types::Field;
 
 /// The header must lie within so many bytes and rows of the start.
 pub const HEAD: usize = 256 << 10;
@@ -29,7 +30,19 @@ pub fn find_layout(head: &[u8], prefers_tabs: bool, input: &Input, name: &str) -
         }
     };
     best.positional.dialect.check()?;
-    best.layout(name).map_err(|why| error!(Input, "{name}: {why}"))
+    let mut layout = best.layout().map_err(|why| error!(Input, "{name}: {why}"))?;
+    layout.columns = names::without_folders(&best.fields, layout.columns, &input.options);
+    if let Some(header) = &layout.header {
+        let mut contents = Contents::named(header.names.iter().map(String::as_str), input);
+        if best.has_rest() {
+            contents.header = layout.names();
+        }
+        input.census.note(name, contents);
+    }
+    if best.has_rest() {
+        layout.has_values = best.columns_of_values(&layout);
+    }
+    Ok(layout)
 }
 
 /// The first rows of a file, as one dialect reads them.
@@ -147,9 +160,12 @@ impl<'h> Sample<'h> {
     fn candidate(&self, row: usize) -> Candidate {
         let options = &self.input.options;
         let names = self.names(row);
-        let columns = columns::by_name(&self.fields, &names, options);
-        let count = columns.iter().flatten().count();
-        let is_complete = count > 0 && columns::check(&self.fields, &columns, &names, options).is_ok();
+        let columns = names::by_name(&self.fields, &names, options);
+        let is_named = |(field, column): &(&Field, &Option<usize>)| {
+            column.is_some() && names::number_of(field, options).is_none()
+        };
+        let count = self.fields.iter().zip(&columns).filter(is_named).count();
+        let is_complete = count > 0 && names::check(&self.fields, &columns, &names, options).is_ok();
         Candidate { row, names, columns, count, is_complete }
     }
 
@@ -159,49 +175,68 @@ impl<'h> Sample<'h> {
         self.fits[row] && (is_full || !self.takes_any_text())
     }
 
-    fn layout(&self, name: &str) -> Result<CsvLayout, String> {
+    fn layout(&self) -> Result<CsvLayout, String> {
         self.check_length()?;
         let options = &self.input.options;
-        if let Some(header) = &self.header {
-            return self.layout_by_name(header, name);
-        }
-        if self.rows.is_empty() || options.header == Some(false) {
+        let is_renamed = |field: &Field| {
+            names::header_of(field, options) != field.name && names::number_of(field, options).is_none()
+        };
+        if let Some(header) = self.header.as_ref().filter(|_| !options.by_position) {
+            return self.layout_by_name(header);
+        } else if self.rows.is_empty() {
             return Ok(self.positional.clone());
+        } else if self.fields.iter().any(is_renamed) {
+            return Err(
+                "no header has the names that --column gives; --column FIELD=#NUMBER needs none".into()
+            );
         }
-        if !options.columns.is_empty() {
-            return Err("no header has the names that --column gives".into());
-        }
-        // A rest needs names for what it carries.
-        if self.has_rest() {
-            return self.layout_by_name(&self.candidate(self.first_below_titles()), name);
-        }
+        let header = match options.header {
+            Some(false) => None,
+            _ if options.by_position && self.header.is_some() => {
+                self.header.as_ref().map(|header| header.row)
+            }
+            None if options.by_position => (!self.fits[0] || self.header_like_row() == Some(0)).then_some(0),
+            Some(true) if options.by_position => Some(0),
+            // A rest needs names for what it carries.
+            _ if self.has_rest() => {
+                let first = self.first_below_titles();
+                let needs_names = self.fields.iter().any(|field| {
+                    field.when_missing().is_none() && names::number_of(field, options).is_none()
+                });
+                if needs_names || options.header.is_some() || self.is_header(first)? {
+                    return self.layout_by_name(&self.candidate(first));
+                }
+                // Optional fields would take the first columns by chance.
+                return Ok(CsvLayout { columns: self.candidate(first).columns, ..self.positional.clone() });
+            }
+            Some(true) => names::check_unnamed(&self.fields, &self.names(0), options).map(|()| Some(0))?,
+            None => self.check_no_header().map(|()| None)?,
+        };
         let mut layout = self.positional.clone();
-        if options.header == Some(true) {
-            self.warn(columns::position_warning(&self.fields, &self.names(0), options));
-            layout.header = Some(self.header_at(0));
-        } else {
-            self.warn(self.header_as_data_warning(name));
-        }
+        layout.header = header.map(|row| self.header_at(row));
         Ok(layout)
     }
 
-    fn layout_by_name(&self, header: &Candidate, name: &str) -> Result<CsvLayout, String> {
+    fn layout_by_name(&self, header: &Candidate) -> Result<CsvLayout, String> {
         let options = &self.input.options;
-        let checked = columns::check(&self.fields, &header.columns, &header.names, options);
-        self.warn(checked.map_err(|why| match options.header {
+        let checked = names::check(&self.fields, &header.columns, &header.names, options);
+        let warning = checked.map_err(|why| match options.header {
             None if options.columns.is_empty() => {
                 format!("{why}, or use --no-header if the file has no header")
             }
             _ => why,
-        })?);
+        })?;
         let layout = CsvLayout {
-            dialect: self.positional.dialect.clone(),
             header: Some(self.header_at(header.row)),
             columns: header.columns.clone(),
             width: header.names.len(),
+            ..self.positional.clone()
         };
         if options.header.is_none() {
-            self.warn(self.title_warning(header.row, &layout, name));
+            self.check_titles(header.row, &layout)?;
+        }
+        if let Some(warning) = warning {
+            self.input.events.warn(&warning);
         }
         Ok(layout)
     }
@@ -226,19 +261,13 @@ impl<'h> Sample<'h> {
         Ok(())
     }
 
-    fn warn(&self, warning: Option<String>) {
-        if let Some(warning) = warning {
-            self.input.events.warn(&warning);
-        }
-    }
-
     /// Whether nearly any row of the right width fits the fields.
     fn takes_any_text(&self) -> bool {
         self.fields.iter().all(|field| field.of.is_bare() || field.when_missing().is_some())
     }
 
     fn has_rest(&self) -> bool {
-        self.fields.iter().any(|field| field.of == Type::Rest)
+        names::has_rest(&self.fields)
     }
 
     fn filled_cells(&self, row: usize) -> usize {
