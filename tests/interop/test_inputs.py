@@ -109,12 +109,11 @@ def test_unnamed_archives_and_foreign_containers_are_refused_by_name(tmp_path):
             archive.add(tmp_path / "words", "words")
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as zipped:
         zipped.writestr("words", WORDS)
-    (tmp_path / "a.avro").write_bytes(b'Obj\x01\x02\x16avro.schema\x10"string"\x00' + bytes(range(16)))
     (tmp_path / "a.orc").write_bytes(b"ORC\x11\x00\x00\x0a\x06\x12\x04\x08\x02\x50\x00")
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     (tmp_path / "a.gz").write_bytes(gzip.compress(gzip.compress(WORDS)))
     kinds = {"bin": "tar archive", "bin.gz": "tar archive", "xlsx": "zip archive"}
-    kinds |= {"avro": "Avro", "orc": "ORC", "png": "image/png", "gz": "compressed twice"}
+    kinds |= {"orc": "ORC", "png": "image/png", "gz": "compressed twice"}
     for suffix, kind in kinds.items():
         for job in ("wordcount", "sort", "emp-sort"):
             assert kind in run(job, tmp_path / f"a.{suffix}", status=1), (job, suffix)

@@ -45,7 +45,7 @@ pub fn recognise(head: &[u8]) -> Option<Content> {
         "mrr" => Some(Content::Container(Format::Records)),
         "seq" => Some(Content::Container(Format::Sequence)),
         "parquet" => Some(Content::Container(Format::Parquet)),
-        "avro" => foreign("an Avro file, which mrhost does not read; convert it to Parquet"),
+        "avro" => Some(Content::Container(Format::Avro)),
         name if let Some(codec) = Codec::named(name) => {
             (has_zero || is_invalid).then_some(Content::Compressed(codec))
         }

@@ -22,6 +22,7 @@ pub enum Format {
     Excel,
     Jsonl,
     Parquet,
+    Avro,
     Sequence,
     Records,
     /// A web archive.
@@ -42,6 +43,7 @@ impl Format {
             "tsv" | "tab" => Self::Tsv,
             "jsonl" | "ndjson" | "json" => Self::Jsonl,
             "parquet" | "pq" => Self::Parquet,
+            "avro" => Self::Avro,
             "seq" => Self::Sequence,
             "mrr" => Self::Records,
             "warc" | "wet" | "wat" => Self::Warc,
@@ -57,6 +59,7 @@ impl Format {
             Self::Tsv => ".tsv",
             Self::Jsonl => ".jsonl",
             Self::Parquet => ".parquet",
+            Self::Avro => ".avro",
             Self::Sequence => ".seq",
             Self::Records => ".mrr",
         }
@@ -74,7 +77,7 @@ impl Format {
 
     /// Whether it states its own types, and compresses inside the file.
     pub fn is_container(self) -> bool {
-        matches!(self, Self::Parquet | Self::Sequence | Self::Records)
+        matches!(self, Self::Parquet | Self::Avro | Self::Sequence | Self::Records)
     }
 }
 
@@ -124,7 +127,7 @@ impl FromStr for FormatName {
             _ if let Some(size) = name.strip_prefix("fixed:") => {
                 Format::Fixed(size.parse().ok().filter(|size| (1..=1 << 30).contains(size)).ok_or("write a size in bytes, as in fixed:100")?)
             }
-            _ => Format::of_suffix(name).ok_or("the formats are text, lines:N, whole, fixed:BYTES, csv, tsv, excel, jsonl, parquet, sequence, records and warc")?,
+            _ => Format::of_suffix(name).ok_or("the formats are text, lines:N, whole, fixed:BYTES, csv, tsv, excel, jsonl, parquet, avro, sequence, records and warc")?,
         };
         Ok(Self { format: Some(format), codec })
     }

@@ -9,7 +9,7 @@ use mrhost_formats::input::{Batch, Delimiter, Input, InputFile, InputOptions, Sp
 use mrhost_storage::Source;
 
 /// Damage to a container can show at one split size and not at another, so those come last.
-const READERS: [&str; 22] = [
+const READERS: [&str; 23] = [
     "text",
     "csv",
     "jsonl",
@@ -32,6 +32,7 @@ const READERS: [&str; 22] = [
     "sequence",
     "records",
     "parquet",
+    "avro",
 ];
 const FIRST_CONTAINER: usize = 19;
 

@@ -22,7 +22,7 @@ const TYPES: [&str; 4] = [
     r#"{"tuple":[{"list":{"option":"u8"}},{"map":["text","bool"]},
         {"enum":{"name":"E","variants":[{"name":"a","type":"unit"},{"name":"b","type":"bytes"}]}}]}"#,
 ];
-const FORMATS: [&str; 6] = ["text", "csv", "jsonl", "sequence", "records", "parquet"];
+const FORMATS: [&str; 7] = ["text", "csv", "jsonl", "sequence", "records", "parquet", "avro"];
 
 fn control() -> Control {
     Control::new(Limits { max_record_size: Some(1 << 20), ..Limits::default() }, Canceller::default(), None)

@@ -3,6 +3,7 @@
 //! Imports point one way: `stream` and `split`, then `open`, which alone names every format, then the formats, each
 //! a [`file::FileFormat`], then `cut` and `file`, and last `blocks`, `coding`, `batch` and `spec`.
 
+mod avro;
 mod batch;
 mod blocks;
 mod boundary;
@@ -43,8 +44,7 @@ pub use guess::{Guess, GuessReader, Guessed};
 pub use names::same_name;
 pub use open::Unopened;
 pub use options::{DateOrder, DecimalMark, Division, InputOptions, Quote, TimeFormat};
-pub use parquet::schema as parquet_schema;
 pub use spec::{Input, fields_of};
 pub use split::{Cutting, Split, splits};
 pub use stream::Stream;
-pub use survey::{Survey, natural_pair, survey};
+pub use survey::{Survey, natural_pair, stated_schema, survey};

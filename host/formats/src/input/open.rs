@@ -10,7 +10,7 @@ use super::coding::{Bytes, Coding, decode, peek};
 use super::file::{FileFormat, InputFile, Position};
 use super::plain::{Delimited, Fixed, Groups, Lines, Numbers, Plain, Starts, Whole};
 use super::spec::Input;
-use super::{cell, csv, folders, json, parquet, records, sequence, warc};
+use super::{avro, cell, csv, folders, json, parquet, records, sequence, warc};
 use crate::magic::{self, Content};
 use crate::{Codec, Format, FormatName};
 use mrhost_base::error::{Result, error, fail};
@@ -215,6 +215,7 @@ pub fn file_format(
             Arc::new(csv::find_layout(&head, format == Format::Tsv, input, name)?)
         }
         Format::Parquet => parquet::open(source, input)?,
+        Format::Avro => avro::open(source, input)?,
         Format::Sequence => Arc::new(sequence::Layout::find(source, input)?),
         Format::Records => Arc::new(records::Layout::find(source, input)?),
     })

@@ -33,13 +33,27 @@ pub fn survey(input: &Input, source: &Source, raw: Bytes) -> Result<Survey> {
     Ok(Survey { format, codec: coding.codec, encoding: coding.encoding, content })
 }
 
+/// The columns of a file of Parquet or Avro.
+pub fn stated_schema(format: Format, input: &Input, source: &Source) -> Result<arrow_schema::Schema> {
+    if format == Format::Avro { super::avro::schema(source) } else { super::parquet::schema(source, input) }
+}
+
 /// The types of the pairs that hold a file's records with nothing left out.
 pub fn natural_pair(format: Format, input: &Input, source: &Source) -> Result<Pair> {
     let value = match format {
         Format::Records => return Ok(records::open(source)?.0.pair),
         Format::Sequence => return sequence::pair(source, input),
-        Format::Csv | Format::Tsv | Format::Excel | Format::Jsonl | Format::Parquet => {
+        Format::Csv | Format::Tsv | Format::Excel | Format::Jsonl | Format::Parquet | Format::Avro => {
             Type::Struct { name: "Row".into(), fields: vec![Field::new("rest", Type::Rest)] }
+        }
+        Format::Warc => {
+            let optional = |name, of: Type| Field::new(name, Type::Option(of.into()));
+            let mut fields =
+                Vec::from(["warc_type", "target_uri", "date"].map(|name| optional(name, Type::Text)));
+            fields.push(optional("http_status", Type::U16));
+            fields.push(optional("http_content_type", Type::Text));
+            fields.push(Field::new("body", Type::Bytes));
+            Type::Struct { name: "Row".into(), fields }
         }
         Format::Whole | Format::Fixed(_) => Type::Bytes,
         _ => Type::Text,

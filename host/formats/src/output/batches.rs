@@ -10,7 +10,8 @@ use mrhost_wire::batch::take_sized;
 use parquet::errors::ParquetError;
 
 use super::writer::malformed;
-use super::{Layout, parquet as parquet_file};
+use super::{Layout, avro, parquet as parquet_file};
+use crate::Format;
 use crate::columns::{Builders, conform, guarded};
 
 /// Rows are gathered into batches of about so many bytes, and so many more for each column.
@@ -21,10 +22,15 @@ const STEP: usize = 64 << 10;
 
 pub struct BatchWriter<W: Write + Send> {
     pub schema: SchemaRef,
-    file: parquet_file::Writer<W>,
+    file: File<W>,
     /// What even a row of nulls takes.
     row_size: usize,
     unchecked: usize,
+}
+
+enum File<W: Write + Send> {
+    Parquet(Box<parquet_file::Writer<W>>),
+    Avro(avro::Writer<W>),
 }
 
 /// Runs the library on values that have been through a plugin.
@@ -51,7 +57,11 @@ pub fn conform_to(array: &ArrayRef, column: &Field) -> Result<ArrayRef> {
 impl<W: Write + Send> BatchWriter<W> {
     pub fn new(out: W, schema: SchemaRef, layout: &Layout) -> Result<Self> {
         let row_size = schema.fields().iter().map(|column| fixed_size(column.data_type())).sum();
-        let file = library(|| parquet_file::Writer::new(out, schema.clone(), layout.codec))?;
+        let file = if layout.format == Format::Avro {
+            File::Avro(avro::Writer::new(out, &schema, layout.codec)?)
+        } else {
+            File::Parquet(library(|| parquet_file::Writer::new(out, schema.clone(), layout.codec))?.into())
+        };
         Ok(Self { schema, file, row_size, unchecked: 0 })
     }
 
@@ -67,7 +77,11 @@ impl<W: Write + Send> BatchWriter<W> {
 
     /// Appends an array of the right type for each column.
     pub fn write(&mut self, arrays: Vec<ArrayRef>) -> Result<()> {
-        library(|| self.file.write(RecordBatch::try_new(self.schema.clone(), arrays)?))
+        let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(Error::other)?;
+        match &mut self.file {
+            File::Parquet(file) => library(|| file.write(batch)),
+            File::Avro(file) => library(|| Ok(file.write(&batch)))?,
+        }
     }
 
     /// Appends rows, each after its length, by way of `builders`.
@@ -94,10 +108,16 @@ impl<W: Write + Send> BatchWriter<W> {
     }
 
     pub fn memory(&self) -> usize {
-        self.file.memory() + 2 * BATCH
+        match &self.file {
+            File::Parquet(file) => file.memory() + 2 * BATCH,
+            File::Avro(_) => 5 * BATCH,
+        }
     }
 
     pub fn finish(self) -> Result<()> {
-        library(|| self.file.finish())
+        match self.file {
+            File::Parquet(file) => library(|| file.finish()),
+            File::Avro(file) => file.finish(),
+        }
     }
 }

@@ -40,7 +40,7 @@ pub struct Layout {
 impl Format {
     /// Whether its writer takes Arrow batches, in which each column has one type.
     pub fn takes_batches(self) -> bool {
-        self == Self::Parquet
+        matches!(self, Self::Parquet | Self::Avro)
     }
 
     /// Whether a file of it names its columns once, for all rows.
@@ -64,6 +64,9 @@ impl Layout {
             }
             Format::Parquet if matches!(codec, Some(Codec::Bzip2 | Codec::Deflate)) => {
                 fail!(Call, "Parquet has no bzip2 or deflate; use --compress gzip or zstd")
+            }
+            Format::Avro if codec == Some(Codec::Lz4) => {
+                fail!(Call, "Avro has no lz4; use --compress snappy or zstd")
             }
             _ if format.has_columns() && columns.is_empty() => {
                 fail!(Call, "a table needs a column, but the job emits {pair}")

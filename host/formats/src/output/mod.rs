@@ -3,6 +3,7 @@
 //! Rendering a pair needs no state, so any thread can do it. One writer then takes the rendered bytes in order,
 //! and decides blocks and compression from them alone.
 
+mod avro;
 mod batches;
 mod convert;
 mod csv;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::columns::Columns;
 use super::data::Viewer;
 use super::declare;
-use crate::input::parquet_schema;
+use crate::input::stated_schema;
 use crate::{Codec, Format};
 use mrhost_base::error::{Result, excerpt};
 use mrhost_base::types::{Field, Type};
@@ -48,8 +48,8 @@ impl Viewer {
             columns.read(self, &mut data, &mut self.limit.unwrap_or(SAMPLE))?;
             guessed_from = Some(columns.rows);
             columns.fields()
-        } else if data.format == Format::Parquet {
-            let schema = parquet_schema(&data.source, &self.input(data.pair.value.clone()))?;
+        } else if data.format.takes_batches() {
+            let schema = stated_schema(data.format, &self.input(data.pair.value.clone()), &data.source)?;
             let fields = schema
                 .fields()
                 .iter()

@@ -9,7 +9,7 @@ use mrhost_storage::{FolderColumn, Found, folder_columns};
 use mrhost_wire::{Buffer, Encoder, ValueEncoder};
 
 use super::data::{Data, Viewer};
-use crate::input::{InputFile, parquet_schema};
+use crate::input::{InputFile, stated_schema};
 use crate::output::{Layout, Renderer, Workspace, Writer};
 use crate::{Format, FormatName};
 
@@ -92,7 +92,7 @@ impl Viewer {
             _ => all.iter().all(|data| !data.is_untyped() && names(data) == names(&all[0])),
         };
         if let [only @ Data { format: Format::Parquet, .. }] = all {
-            layout.about = parquet_schema(&only.source, &input)?.metadata;
+            layout.about = stated_schema(only.format, &input, &only.source)?.metadata;
         }
         layout.guessing = guesses.then_some(input);
         Ok(())

@@ -15,7 +15,7 @@ pub const HEADING: &str = "Input (each flag applies to the --input that it follo
 #[derive(Args)]
 #[command(next_help_heading = HEADING)]
 pub struct InputFlags {
-    /// text, lines:N, whole, fixed:BYTES, csv, tsv, jsonl, parquet, sequence, records or warc; add a codec as in csv.gz [default: by suffix]
+    /// text, lines:N, whole, fixed:BYTES, csv, tsv, jsonl, parquet, avro, sequence, records or warc; add a codec as in csv.gz [default: by suffix]
     #[arg(long, value_name = "FORMAT")]
     format: Vec<FormatName>,
 

@@ -40,7 +40,7 @@ pub struct JobFlags {
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 
-    /// text, csv, tsv, excel, jsonl, parquet, sequence, records or fixed:BYTES [default: by the suffix of -o, else text]
+    /// text, csv, tsv, excel, jsonl, parquet, avro, sequence, records or fixed:BYTES [default: by the suffix of -o, else text]
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<FormatName>,
 
