@@ -15,6 +15,7 @@ mod folder_columns;
 mod formats;
 mod graphs;
 mod growth;
+mod guesses;
 mod harness;
 mod headers;
 mod honest;
