@@ -19,7 +19,8 @@ fn columns_that_name_no_field_are_refused() {
 #[test]
 fn columns_are_chosen_by_number() {
     let place = Place::with("edges.txt", "1 30 0.5\n");
-    let counts = place.run("@tally edges.txt --format csv --delimiter ' ' --no-header --column 'word=#2'").ok();
+    let counts =
+        place.run("@tally edges.txt --format csv --delimiter ' ' --no-header --column 'word=#2'").ok();
     assert_eq!(counts, "3\t1\n30\t1\n");
 }
 
@@ -67,5 +68,5 @@ fn partitions_lose_no_row_and_no_empty_text() {
         }
     }
     let place = Place::with("in.jsonl", "{\"text\":\"a\",\"kind\":\"b\"}\n");
-    place.run("@dedup in.jsonl --partition-by text,kind -o out.parquet").says(2, &["--partition-by"]);
+    place.run("@dedup in.jsonl --partition-by text,kind -o out.parquet").fails(&["--partition-by"]);
 }

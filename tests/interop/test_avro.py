@@ -95,7 +95,11 @@ def test_types_carry_over_to_parquet_and_fields(tmp_path):
     write(tmp_path / "in.avro", rows)
     table = pq.read_table(io.BytesIO(cat("in.avro", "--output-format=parquet", cwd=tmp_path)))
     assert table.to_pylist(maps_as_pydicts="strict") == rows
-    columns = json.loads(run(guest("tally"), "in.avro", "--column=word=suit", "--output-format=jsonl", cwd=tmp_path).split("\n")[1])
+    columns = json.loads(
+        run(guest("tally"), "in.avro", "--column=word=suit", "--output-format=jsonl", cwd=tmp_path).split(
+            "\n"
+        )[1]
+    )
     assert columns == {"key": "HEARTS", "value": sum(row["suit"] == "HEARTS" for row in rows)}
 
 
@@ -112,7 +116,11 @@ def test_damage_is_an_error(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "column"),
-    [("first name", pa.array(["a"])), ("huge", pa.array([2**63], pa.uint64())), ("took", pa.array([1], pa.duration("s")))],
+    [
+        ("first name", pa.array(["a"])),
+        ("huge", pa.array([2**63], pa.uint64())),
+        ("took", pa.array([1], pa.duration("s"))),
+    ],
 )
 def test_what_avro_cannot_hold_is_refused_by_name(tmp_path, name, column):
     pq.write_table(pa.table({name: column}), tmp_path / "in.parquet")

@@ -61,7 +61,9 @@ def test_keys_of_a_dictionary_that_changes_are_counted(tmp_path):
 @pytest.fixture
 def documents(tmp_path):
     chance = random.Random(3)
-    rows = [{"text": word * 20, "id": n, "tags": [n] * (n % 3)} for n, word in enumerate(words(chance, 60_000))]
+    rows = [
+        {"text": word * 20, "id": n, "tags": [n] * (n % 3)} for n, word in enumerate(words(chance, 60_000))
+    ]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "in.parquet", row_group_size=25_000)
     return rows
 

@@ -17,6 +17,7 @@ MANIFEST = tomllib.loads((ROOT / "Cargo.toml").read_text())
 VERSION = MANIFEST["workspace"]["package"]["version"]
 # The same place every time, so that each run overwrites the last one's files in target/ and adds none.
 SOURCE = CACHE / "mrhost-install-test"
+LAYERS = [f"mrhost-{manifest.parent.name}" for manifest in sorted(ROOT.glob("host/*/Cargo.toml"))]
 CARGO_GIT = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "git"
 
 
@@ -47,7 +48,7 @@ def install(folder, *arguments):
     """Shares the checkout's compiled dependencies but not its binary, which other tests are using."""
     shared = ["--config", f"build.build-dir='{ROOT / 'target'}'", "--target-dir", folder / "target"]
     # A profile of its own keeps this build apart from the checkout's, and is quicker.
-    shared += ["--config=profile.release.package.mrhost.opt-level=0"]
+    shared += [f"--config=profile.release.package.{crate}.opt-level=0" for crate in ["mrhost", *LAYERS]]
     call("cargo", "install", "--locked", "--root", folder, *shared, *arguments, cwd=folder)
     remove_source()
     return folder / "bin/mrhost"
@@ -63,12 +64,13 @@ def assert_works(mrhost, folder):
 def test_from_git(repository, tmp_path):
     # Cargo takes a git checkout never to change, so other contents need another profile to be built at all.
     tree = int(call("git", "rev-parse", "HEAD^{tree}", cwd=repository)[:3], 16)
-    anew = f"--config=profile.release.package.mrhost.codegen-units={256 + tree}"
-    assert_works(install(tmp_path, anew, "--git", repository.as_uri(), "mrhost"), tmp_path)
+    crates = ["mrhost", "mrhost-wire", *LAYERS]
+    anew = [f"--config=profile.release.package.{crate}.codegen-units={256 + tree}" for crate in crates]
+    assert_works(install(tmp_path, *anew, "--git", repository.as_uri(), "mrhost"), tmp_path)
 
 
 def test_from_packaged_crates(repository, tmp_path):
-    crates = ["mrhost", "mrhost-wire", "mrhost-sdk", "mrhost-sdk-derive"]
+    crates = ["mrhost", "mrhost-wire", "mrhost-sdk", "mrhost-sdk-derive", *LAYERS]
     packages = [f"--package={crate}" for crate in crates]
     call("cargo", "package", "--no-verify", "--target-dir", tmp_path, *packages, cwd=repository)
     remove_source()
@@ -80,10 +82,11 @@ def test_from_packaged_crates(repository, tmp_path):
         os.utime(file)
     assert "package mrhost:plugin" in (SOURCE / f"mrhost-sdk-{VERSION}/plugin.wit").read_text()
 
-    # The patch stands in for a registry that has the sibling crate.
+    # The patches stand in for a registry that has the sibling crates.
     lock = SOURCE / f"mrhost-{VERSION}/Cargo.lock"
-    lock.write_text(re.sub(r'(name = "mrhost-wire"\n.*\n)source.*\nchecksum.*\n', r"\1", lock.read_text()))
-    settings = [f"patch.crates-io.mrhost-wire.path='{SOURCE}/mrhost-wire-{VERSION}'"]
+    lock.write_text(re.sub(r'(name = "mrhost-.*"\n.*\n)source.*\nchecksum.*\n', r"\1", lock.read_text()))
+    siblings = ["mrhost-wire", *LAYERS]
+    settings = [f"patch.crates-io.{crate}.path='{SOURCE}/{crate}-{VERSION}'" for crate in siblings]
     # A crate has none of its workspace's profiles, and without them the dependencies would be rebuilt.
     settings += flatten("profile.release", MANIFEST["profile"]["release"])
     options = [f"--config={setting}" for setting in settings]

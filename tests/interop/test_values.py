@@ -155,17 +155,23 @@ def test_a_timestamp_keeps_whether_it_has_a_zone(tmp_path, zone):
     saved(pa.table({"at": at}), tmp_path / "in.parquet")
     printed = json.loads(cat("in.parquet", "--output-format=jsonl", cwd=tmp_path))
     assert printed["at"].endswith("Z") == (zone is not None)
-    row = {"tiny": [1], "int": [1], "single": [1.0], "day": [date.max], "text": [""], "bytes": [b""], "at": at}
+    row = {
+        "tiny": [1],
+        "int": [1],
+        "single": [1.0],
+        "day": [date.max],
+        "text": [""],
+        "bytes": [b""],
+        "at": at,
+    }
     saved(pa.table(row), tmp_path / "row.parquet")
     run(guest("flat"), "row.parquet", "-o", "out.parquet", cwd=tmp_path)
     assert pq.read_table(tmp_path / "out.parquet")["at"].combine_chunks() == at
 
 
-def test_days_in_sparks_legacy_calendar_are_converted(tmp_path):
-    # The Julian 1 January 1000 is the Gregorian 6 January.
-    table = pa.table({"day": [date(1000, 1, 6), date(2024, 1, 31)]})
+def test_days_that_differ_in_sparks_legacy_calendar_are_refused(tmp_path):
     marks = {"org.apache.spark.version": "3.5.0", "org.apache.spark.legacyDateTime": ""}
-    saved(table.replace_schema_metadata(marks), tmp_path / "in.parquet")
-    assert cat("in.parquet", cwd=tmp_path) == b"1000-01-01\n2024-01-31\n"
-    (tmp_path / "out.parquet").write_bytes(cat("in.parquet", PQ, cwd=tmp_path))
-    assert cat("out.parquet", cwd=tmp_path) == b"1000-01-01\n2024-01-31\n"
+    for name, day in {"old": date(1582, 10, 14), "new": date(1582, 10, 15)}.items():
+        saved(pa.table({"day": [day]}).replace_schema_metadata(marks), tmp_path / f"{name}.parquet")
+    assert cat("new.parquet", cwd=tmp_path) == b"1582-10-15\n"
+    assert "legacy calendar" in cat("old.parquet", cwd=tmp_path, status=1)

@@ -147,15 +147,6 @@ impl InputFile {
         }
     }
 
-    /// Whether its records are lines of UTF-8 as they lie in it, if no flag says otherwise.
-    pub fn is_plain_lines(&self) -> bool {
-        let is_whole = self.start.offset == 0
-            && self.packed.is_none()
-            && self.coding.is_none()
-            && self.encoding.is_none();
-        is_whole && self.input.of.is_bare() && self.format.numbering() == Numbering::Lines
-    }
-
     /// Whether the reader of `range` sees all records, and so may warn of what none of them has.
     pub(super) fn is_all_in(&self, range: &Range<u64>) -> bool {
         !self.is_followed && *range == (0..self.source.size)
