@@ -98,3 +98,11 @@ fn inspect_shows_the_folders_of_a_record_file_and_cat_says_that_it_leaves_them_o
     assert!(place.shell("mrhost inspect t").ok().contains("year: str"));
     assert_eq!(place.shell("mrhost cat t").says(0, &["without the column", "`year=`"]).out, "a\t2\n");
 }
+
+#[test]
+fn a_time_that_spark_wrote_in_its_own_zone_is_refused() {
+    let file = "t/at=2024-01-31 13%3A05%3A00/part-00000-1a2b.c000.csv";
+    let place = Place::with(file, "tiny,int,single,day,text,bytes\n1,1,1,2024-01-31,a,b\n");
+    place.run("@flat t").fails(&["Spark", "--time-format"]);
+    assert!(place.run("@flat t --time-format '%F %T'").ok().contains("2024-01-31 13:05:00"));
+}

@@ -11,6 +11,7 @@ import duckdb
 import pytest
 
 import seeded
+from bench.places import MRHOST
 from harness import contents, guest, run
 
 
@@ -150,3 +151,9 @@ def test_limits_on_disk_and_memory(tmp_path):
     assert "--memory" in refusal("c.zip", zipped(many), "--memory=32M")
     table = [("t/_delta_log/0.json", b"{}"), ("t/rows", b"a")]
     assert "d.zip/t is a Delta table" in refusal("d.zip", zipped(table))
+
+
+def test_cat_reads_members_with_the_columns_of_their_folders(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped([("day=1/a.csv", b"name\nAda\n")]))
+    words = [MRHOST, "cat", tmp_path / "a.zip", "--output-format=csv"]
+    assert subprocess.check_output(words) == b"name,day\nAda,1\n"

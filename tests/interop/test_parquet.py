@@ -82,10 +82,12 @@ def peak_megabytes(*arguments):
     return int(subprocess.check_output([sys.executable, "-c", script, MRHOST, *arguments])) / 1024
 
 
-def test_a_huge_page_is_not_held_whole(sql, tmp_path):
+def test_a_huge_page_is_read_if_the_budget_holds_it(sql):
     rows = "select if(i % 9 = 0, null, i || repeat('x', 4000)) as long, i % 1000 as id from range(30000) t(i)"
     sql(f"copy ({rows}) to 'in.parquet' (dictionary_size_limit 1000)")
-    assert peak_megabytes("cat", "in.parquet", "--output-format=parquet") < 60
+    refusal = run(guest("sieve"), "in.parquet", "--memory=32M", status=1)
+    assert "the column `long` has a page of" in refusal and "--memory" in refusal
+    assert peak_megabytes("run", guest("sieve"), "in.parquet", "--memory=256M", "--output-format=parquet") < 320
     assert sql(f"from read_parquet('out') except all {rows}").fetchall() == []
     assert sql("select count(*) from read_parquet('out')").fetchall() == [(30000,)]
 

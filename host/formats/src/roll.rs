@@ -44,7 +44,8 @@ fn first_row(layout: &Layout, rendered: &[u8]) -> Result<usize> {
     let through = |end: Option<usize>| end.map_or(rendered.len(), |end| end + 1);
     Ok(match layout.format {
         Format::Fixed(size) => size,
-        Format::Text | Format::Jsonl => through(memchr::memchr(b'\n', rendered)),
+        Format::Text if !layout.has_rest => through(memchr::memchr(b'\n', rendered)),
+        Format::Jsonl => through(memchr::memchr(b'\n', rendered)),
         Format::Csv | Format::Tsv | Format::Excel if !layout.learns_columns() => {
             let mut is_quoted = false;
             through(memchr::memchr2_iter(b'"', b'\n', rendered).find(|at| {

@@ -8,11 +8,10 @@ use super::console::Console;
 use super::flags::ViewFlags;
 use mrhost_base::error::Result;
 use mrhost_formats::FormatName;
-use mrhost_formats::view::Viewer;
 
 #[derive(Args)]
 pub struct CatFlags {
-    /// Files, folders, globs, or s3:// or https:// addresses; standard input if there is none, or for -
+    /// Files, folders, archives, globs, or addresses such as s3:// and hdfs://; standard input if there is none, or for -
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -33,5 +32,6 @@ pub fn cat(mut flags: CatFlags, matches: &ArgMatches, console: &Console) -> Resu
         flags.inputs.push("-".into());
     }
     let viewer = flags.view.viewer(matches, flags.limit, console);
-    viewer.print(Viewer::find(&flags.inputs)?, flags.output_format, &mut super::run::results(console)?)
+    mrhost_storage::watch(&viewer.control);
+    viewer.print(viewer.find(&flags.inputs)?, flags.output_format, &mut super::run::results(console)?)
 }

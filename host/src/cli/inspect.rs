@@ -13,7 +13,6 @@ use super::graph;
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{Result, fail};
 use mrhost_base::limits::Limits;
-use mrhost_formats::view::Viewer;
 use mrhost_guests::guest::graph::Graph;
 use mrhost_guests::guest::{Role, RoleKind};
 use mrhost_guests::plugin::{Code, Loader, Plugin};
@@ -56,11 +55,13 @@ pub fn inspect(flags: &InspectFlags, matches: &ArgMatches, console: &Console) ->
     if is_plugin(&path) {
         return inspect_plugin(&path, flags, console);
     }
-    let mut files = Viewer::find(std::slice::from_ref(&path))?;
+    let viewer = flags.view.viewer(matches, flags.limit, console);
+    mrhost_storage::watch(&viewer.control);
+    let mut files = viewer.find(std::slice::from_ref(&path))?;
     // An empty part says nothing of the others.
     files.sort_by_key(|file| matches!(file, Found::File(source) if source.size == 0));
     let Some(first) = files.into_iter().next() else { fail!(Call, "{} has no file", path.display()) };
-    let description = flags.view.viewer(matches, flags.limit, console).describe(first)?;
+    let description = viewer.describe(first)?;
     Ok(if flags.json { printable_json(&json!(description)) } else { description.to_string() })
 }
 

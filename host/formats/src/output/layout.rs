@@ -18,7 +18,7 @@ pub struct Layout {
     pub(super) pair: Pair,
     pub(super) columns: Vec<Field>,
     /// Whether a column is a rest.
-    pub(super) has_rest: bool,
+    pub(crate) has_rest: bool,
     /// What precedes each column's value in a line of JSON.
     pub(super) json_names: Vec<Buffer>,
     /// For rows that are written as they are.

@@ -13,6 +13,8 @@ use mrhost_storage::{self as storage, Found, Source};
 
 /// A stream is read in pieces that stay in memory.
 const PIECE: u64 = 64 << 10;
+/// The memory for the lists of archives' members.
+const MEMBER_LISTS: u64 = 1 << 30;
 
 pub struct Viewer {
     pub control: Control,
@@ -65,9 +67,11 @@ impl Data {
 }
 
 impl Viewer {
-    pub fn find(arguments: &[PathBuf]) -> Result<Vec<Found>> {
+    pub fn find(&self, arguments: &[PathBuf]) -> Result<Vec<Found>> {
+        let temp_dir = std::env::temp_dir();
+        let unpacker = crate::unpacker(&self.options, &self.control, &temp_dir, MEMBER_LISTS);
         let found: Vec<_> =
-            arguments.iter().map(|argument| storage::find(argument)).collect::<Result<_>>()?;
+            arguments.iter().map(|argument| unpacker.find(argument)).collect::<Result<_>>()?;
         Ok(found.into_iter().flatten().collect())
     }
 

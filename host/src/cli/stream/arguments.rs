@@ -9,8 +9,8 @@ use mrhost_base::error::{Result, fail, nearest};
 /// Hadoop's flags that would change the result, and what to do instead.
 const UNSUPPORTED: [(&str, &str); 6] = [
     ("additionalconfspec", "use -conf"),
-    ("fs", "name local paths or s3:// addresses"),
-    ("dfs", "name local paths or s3:// addresses"),
+    ("fs", "name local paths, or addresses such as hdfs://"),
+    ("dfs", "name local paths, or addresses such as hdfs://"),
     ("inputreader", "commands read lines"),
     ("io", "commands read and print text"),
     ("background", "end the command line with &"),

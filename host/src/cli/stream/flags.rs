@@ -11,11 +11,11 @@ const HADOOP: &str = "Hadoop's flags (one dash is enough, as in -input)";
 #[derive(Args)]
 #[command(args_override_self = true, next_help_heading = HADOOP)]
 pub struct StreamFlags {
-    /// Files, folders, globs or s3:// addresses [default: standard input]
+    /// Files, folders, globs, or addresses such as hdfs:// [default: standard input]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub input: Vec<String>,
 
-    /// Write part files to this new folder or s3:// prefix [default: standard output]
+    /// Write part files to this new folder, which may be in hdfs:// or s3:// [default: standard output]
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
 
