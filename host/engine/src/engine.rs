@@ -5,10 +5,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::LoadedPlan;
-use crate::dataset::{Dataset, Home, Part, SplitStream, Stored, TempFiles, records_layout};
+use crate::dataset::{Dataset, FileSink, Part, SplitStream, TempFiles, WrittenFile, records_layout};
 use crate::local::Local;
 use crate::spark::Spark;
-use crate::task::{Feeder, Piece, TaskOutput, Tasks, Work};
+use crate::task::{Feeder, MapSplit, Round, TaskOutput, Tasks};
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Scan, Split};
 use mrhost_storage::{Found, Source};
@@ -35,28 +35,28 @@ pub trait Engine: Send {
     }
 
     /// Scans each stretch of a file whose splits depend on all of it, and returns the scans in the same order.
-    fn scan(&mut self, _: &Work, stretches: &[Split]) -> Result<Vec<Scan>> {
+    fn scan(&mut self, _: &Round, stretches: &[Split]) -> Result<Vec<Scan>> {
         // The first stretch's error is reported, not the fastest thread's.
         stretches.par_iter().map(Split::scan).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Writes the parsed records of each split to `home`, and returns the files in the same order.
-    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>>;
+    fn parse(&mut self, round: &Round, splits: &[MapSplit], home: &FileSink) -> Result<Vec<WrittenFile>>;
 
     /// Maps, shuffles and reduces, and returns the files that the tasks wrote, in the order of the tasks.
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>>;
+    fn run(&mut self, round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>>;
 
     /// Takes the tasks of a map-only stage, if it can run each just before the next stage needs its part.
-    fn defer<'t>(&self, _: &'t Work<'t>, _: &mut Tasks<'t>) -> Option<Feeder<'t>> {
+    fn defer<'t>(&self, _: &'t Round<'t>, _: &mut Tasks<'t>) -> Option<Feeder<'t>> {
         None
     }
 
     /// Runs a round, and keeps its pairs.
-    fn make_dataset(&mut self, work: &Work, tasks: Tasks) -> Result<Dataset> {
+    fn make_dataset(&mut self, round: &Round, tasks: Tasks) -> Result<Dataset> {
         let temp = self.new_temp_files()?;
-        let layout = records_layout(&work.stage.output)?;
-        let parts = self.run(work, tasks, TaskOutput::Files(&layout, &temp.home()))?;
-        Dataset::seal(temp, parts, &work.control().stop)
+        let layout = records_layout(&round.stage.output)?;
+        let parts = self.run(round, tasks, TaskOutput::Files(&layout, &temp.home()))?;
+        Dataset::seal(temp, parts, &round.control().stop)
     }
 }
 

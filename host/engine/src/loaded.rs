@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::plan::{Output, Plan, Resources, Stage};
-use crate::task::{Budget, RoundId, Work};
+use crate::task::{Budget, Round, RoundId};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_formats::input::Input;
@@ -79,7 +79,7 @@ impl LoadedPlan {
     }
 
     /// What the tasks of a round share. `stage` is its stage, with the roles loaded.
-    pub(crate) fn work<'s>(&self, stage: &'s Stage, id: RoundId) -> Work<'s> {
+    pub(crate) fn round<'s>(&self, stage: &'s Stage, id: RoundId) -> Round<'s> {
         let mut files = self.files.clone();
         for (name, source) in &id.side_files {
             files.insert(name.clone(), Arc::new(SideFile(source.clone())));
@@ -92,7 +92,7 @@ impl LoadedPlan {
             seed: id.seed,
             is_slow: false,
         };
-        Work {
+        Round {
             stage,
             surroundings: Arc::new(surroundings),
             store: self.store.clone(),

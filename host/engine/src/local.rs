@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::dataset::{Dataset, Home, Part, Stored, TempFiles, records_layout};
+use crate::dataset::{Dataset, FileSink, Part, TempFiles, WrittenFile, records_layout};
 use crate::engine::Engine;
 use crate::task::{
-    self, Feeder, MapTask, MapWorker, Mapped, Partitions, Piece, Reducing, Shuffled, TaskOutput, TaskTime,
-    Tasks, Work, Written, write_mapped,
+    self, Feeder, MapSplit, MapTask, MapWorker, Mapped, Partitions, Reducing, Round, Shuffled, TaskOutput,
+    TaskTime, Tasks, Written, write_mapped,
 };
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
@@ -22,80 +22,80 @@ impl Engine for Local {
         Ok(TempFiles::Store(self.store.clone()))
     }
 
-    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
-        let control = work.control();
+    fn parse(&mut self, round: &Round, splits: &[MapSplit], home: &FileSink) -> Result<Vec<WrittenFile>> {
+        let control = round.control();
         parallel::map(
             &control.stop,
-            work.budget.threads,
+            round.budget.threads,
             splits.iter().map(Ok),
             |(): &mut (), number, piece| {
                 let time =
                     TaskTime::start("parse", number, piece.split.file.source.name.clone(), &control.stop);
                 let (file, tally) = task::parse(piece, number, None, home, control)?;
-                work.ledger.add(time.end(&control.stop), tally, control)?;
+                round.ledger.add(time.end(&control.stop), tally, control)?;
                 Ok(file)
             },
         )
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
-        let control = work.control();
+    fn run(&mut self, round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
+        let control = round.control();
         control.events.tell(Event::Phase("mapping", tasks.size));
-        if work.stage.reducers == 0 {
-            return map_only(work, tasks, destination);
+        if round.stage.reducers == 0 {
+            return map_only(round, tasks, destination);
         }
-        let runs = each_task(work, tasks, |worker, number, task| {
-            map(work, worker, number, &task).map(|mapped| mapped.runs)
+        let runs = each_task(round, tasks, |worker, number, task| {
+            map(round, worker, number, &task).map(|mapped| mapped.runs)
         })?;
-        reduce(work, runs.into_iter().flatten().collect(), destination)
+        reduce(round, runs.into_iter().flatten().collect(), destination)
     }
 
-    fn defer<'t>(&self, work: &'t Work<'t>, tasks: &mut Tasks<'t>) -> Option<Feeder<'t>> {
+    fn defer<'t>(&self, round: &'t Round<'t>, tasks: &mut Tasks<'t>) -> Option<Feeder<'t>> {
         let run = move |number, task: MapTask| {
-            let mapped = map(work, &mut MapWorker::default(), number, &task)?;
-            let temp = TempFiles::Store(work.store.clone());
-            let layout = records_layout(&work.stage.output)?;
-            let parts = write_mapped(work, TaskOutput::Files(&layout, &temp.home()), &task.splits, &mapped)?;
-            let dataset = Dataset::seal(temp, parts, &work.control().stop)?;
+            let mapped = map(round, &mut MapWorker::default(), number, &task)?;
+            let temp = TempFiles::Store(round.store.clone());
+            let layout = records_layout(&round.stage.output)?;
+            let parts = write_mapped(round, TaskOutput::Files(&layout, &temp.home()), &task.splits, &mapped)?;
+            let dataset = Dataset::seal(temp, parts, &round.control().stop)?;
             Ok(dataset.parts.into_iter().map(|part| part.file).collect())
         };
         let tasks = std::mem::replace(tasks, Tasks::of_list(Vec::new()));
-        Some(Feeder::new(tasks, work.budget.threads, work.control().stop.clone(), Box::new(run)))
+        Some(Feeder::new(tasks, round.budget.threads, round.control().stop.clone(), Box::new(run)))
     }
 }
 
 fn each_task<Output: Send>(
-    work: &Work,
+    round: &Round,
     tasks: Tasks,
     run: impl Fn(&mut MapWorker, usize, MapTask) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
     let help = || tasks.help.as_ref().is_some_and(|help| help());
-    parallel::map_or_help(&work.control().stop, work.budget.threads, tasks.list, help, run)
+    parallel::map_or_help(&round.control().stop, round.budget.threads, tasks.list, help, run)
 }
 
-fn map(work: &Work, worker: &mut MapWorker, number: usize, task: &MapTask) -> Result<Mapped> {
-    let control = work.control();
+fn map(round: &Round, worker: &mut MapWorker, number: usize, task: &MapTask) -> Result<Mapped> {
+    let control = round.control();
     let time = TaskTime::start("map", number, task.name(), &control.stop);
-    let mut mapped = task.run(work, worker)?;
+    let mut mapped = task.run(round, worker)?;
     // The spills will be read again, and the input will not.
-    if work.store.is_crowded() {
+    if round.store.is_crowded() {
         task.splits.iter().for_each(|piece| piece.split.uncache());
     }
-    work.ledger.add(time.end(&control.stop), std::mem::take(&mut mapped.tally), control)?;
+    round.ledger.add(time.end(&control.stop), std::mem::take(&mut mapped.tally), control)?;
     Ok(mapped)
 }
 
-fn map_only(work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
-    let stop = &work.control().stop;
+fn map_only(round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
+    let stop = &round.control().stop;
     let turns = Turns::new();
-    let parts = each_task(work, tasks, |worker, number, task| {
+    let parts = each_task(round, tasks, |worker, number, task| {
         if !destination.is_stream() {
-            return write_mapped(work, destination, &task.splits, &map(work, worker, number, &task)?);
+            return write_mapped(round, destination, &task.splits, &map(round, worker, number, &task)?);
         }
         let mut map_and_write_in_turn = || {
-            let mapped = map(work, worker, number, &task)?;
+            let mapped = map(round, worker, number, &task)?;
             turns.wait(number)?;
-            write_mapped(work, destination, &task.splits, &mapped)
+            write_mapped(round, destination, &task.splits, &mapped)
         };
         // The job stops first, so that those who wait for their turn do not take that for the cause.
         turns.take(|| map_and_write_in_turn().map_err(|error| stop.halt(error)))
@@ -103,19 +103,19 @@ fn map_only(work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Pa
     Ok(parts.concat())
 }
 
-fn reduce(work: &Work, runs: Vec<Run>, destination: TaskOutput) -> Result<Vec<Part>> {
-    let control = work.control();
-    let stage = work.stage;
-    let threads = work.budget.threads;
-    let (mut runs, spilled) = reduce_fan_in(runs, &work.store, (threads, work.budget.task / 2), control)?;
-    load_indexes(&mut runs, &work.store)?;
-    let threads = work.budget.reducing_threads(&runs);
-    work.ledger.0.lock().tally.counters.spilled_records += spilled;
+fn reduce(round: &Round, runs: Vec<Run>, destination: TaskOutput) -> Result<Vec<Part>> {
+    let control = round.control();
+    let stage = round.stage;
+    let threads = round.budget.threads;
+    let (mut runs, spilled) = reduce_fan_in(runs, &round.store, (threads, round.budget.task / 2), control)?;
+    load_indexes(&mut runs, &round.store)?;
+    let threads = round.budget.reducing_threads(&runs);
+    round.ledger.0.lock().tally.counters.spilled_records += spilled;
     let cuts =
-        if stage.total_order { work.ledger.0.lock().tally.sample.cuts(stage.reducers) } else { Vec::new() };
+        if stage.total_order { round.ledger.0.lock().tally.sample.cuts(stage.reducers) } else { Vec::new() };
     let partitions = Partitions::new(stage, cuts);
-    let shuffled = Shuffled::of(work);
-    let reducing = Reducing::new(work, &shuffled, &runs, destination);
+    let shuffled = Shuffled::of(round);
+    let reducing = Reducing::new(round, &shuffled, &runs, destination);
     control.events.tell(Event::Phase("reducing", Some(runs.iter().map(|run| run.size).sum())));
 
     // Each lane takes spans of neighbouring partitions, with the threads that the other lanes leave.
@@ -135,7 +135,7 @@ fn reduce(work: &Work, runs: Vec<Run>, destination: TaskOutput) -> Result<Vec<Pa
             );
             let Written { parts, tally } =
                 reducing.reduce(partition, &partitions.range(partition), threads / lanes, &mut merge)?;
-            work.ledger.add(time.end(&control.stop), tally, control)?;
+            round.ledger.add(time.end(&control.stop), tally, control)?;
             all_parts.extend(parts);
         }
         Ok(all_parts)

@@ -127,11 +127,11 @@ impl Source {
     }
 
     /// Stands for `size` things that are made and not read.
-    pub fn imagined(name: &str, size: u64) -> Self {
+    pub fn generated(name: &str, size: u64) -> Self {
         Self::new(name, size, Location::Nowhere)
     }
 
-    pub fn is_imagined(&self) -> bool {
+    pub fn is_generated(&self) -> bool {
         matches!(self.location, Location::Nowhere)
     }
 

@@ -7,12 +7,12 @@ mod shrink;
 mod trials;
 
 use crate::LoadedPlan;
-use crate::dataset::{Home, Part, Stored, TempFiles};
+use crate::dataset::{FileSink, Part, TempFiles, WrittenFile};
 use crate::engine::Engine;
 use crate::local::Local;
 use crate::plan::Settings;
 use crate::report::grouped;
-use crate::task::{MapTask, Piece, TaskOutput, Tasks, Work};
+use crate::task::{MapSplit, MapTask, Round, TaskOutput, Tasks};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 
@@ -48,27 +48,27 @@ impl Engine for Checker {
         self.local.new_temp_files()
     }
 
-    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
-        self.local.parse(work, splits, home)
+    fn parse(&mut self, round: &Round, splits: &[MapSplit], home: &FileSink) -> Result<Vec<WrittenFile>> {
+        self.local.parse(round, splits, home)
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
+    fn run(&mut self, round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
         let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
-        let splits: Vec<Piece> = list.iter().flat_map(|task| task.splits.clone()).collect();
+        let splits: Vec<MapSplit> = list.iter().flat_map(|task| task.splits.clone()).collect();
         // A plain run reports a failure best, and finds the records that `--max-bad-records` skips.
-        let parts = self.local.run(work, Tasks::of_list(list), destination)?;
-        let bad = work.ledger.0.lock().tally.bad.clone();
+        let parts = self.local.run(round, Tasks::of_list(list), destination)?;
+        let bad = round.ledger.0.lock().tally.bad.clone();
         let records = sample::take(&splits, self.limit, &bad)?;
 
-        let title = work.stage.title();
-        let events = &work.control().events;
-        if records.is_empty() && work.id.stage == 0 {
+        let title = round.stage.title();
+        let events = &round.control().events;
+        if records.is_empty() && round.id.stage == 0 {
             fail!(Call, "the input has no records to check the job on");
         } else if records.is_empty() {
             events.warn(&format!("{title} got no records, so its check shows little"));
         }
         events.tell(Event::Phase("checking", None));
-        let tried = trials::run_all(work, &records)?.join(" or ");
+        let tried = trials::run_all(round, &records)?.join(" or ");
         let count = grouped(records.len() as u64);
         self.passed.push(format!("ok: {title}, on {count} records: the result does not depend on {tried}"));
         Ok(parts)

@@ -11,7 +11,7 @@ use crate::dataset::Dataset;
 use crate::engine::Engine;
 use crate::local::Local;
 use crate::plan::Stage;
-use crate::task::{MapTask, Piece, Tasks, Work};
+use crate::task::{MapSplit, MapTask, Round, Tasks};
 use mrhost_base::control::{Control, Events, Quotas};
 use mrhost_base::error::{Result, fail};
 use mrhost_base::limits::Limits;
@@ -23,14 +23,14 @@ const MOST_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Phases<'b> {
-    pub work: &'b Work<'b>,
+    pub round: &'b Round<'b>,
     /// Any piece of the stage. Pairs are given to the engine as if they were its records.
-    pub piece: &'b Piece,
+    pub piece: &'b MapSplit,
 }
 
 impl<'b> Phases<'b> {
     pub fn stage(self) -> &'b Stage {
-        self.work.stage
+        self.round.stage
     }
 
     /// A stage that only sorts this one's shuffled pairs.
@@ -92,7 +92,7 @@ impl<'b> Phases<'b> {
         Ok(Answer { types: &real.output, pairs })
     }
 
-    fn piece_of_pairs(self, pairs: &[Pair]) -> Result<Piece> {
+    fn piece_of_pairs(self, pairs: &[Pair]) -> Result<MapSplit> {
         let mut scratch = Buffer::new();
         let mut rows = Vec::new();
         for pair in pairs {
@@ -104,18 +104,18 @@ impl<'b> Phases<'b> {
     }
 
     /// Runs `stage` with a task for each piece.
-    fn run(self, stage: &Stage, pieces: Vec<Piece>) -> Result<Vec<Pair>> {
-        let real = self.work;
+    fn run(self, stage: &Stage, pieces: Vec<MapSplit>) -> Result<Vec<Pair>> {
+        let real = self.round;
         // Trials are compared with each other, so all draw the same numbers.
         let stage = &Stage { draws_random: false, ..stage.clone() };
         let surroundings =
             Surroundings { control: apart(real.control()), ..Surroundings::clone(&real.surroundings) };
         let surroundings = Arc::new(surroundings);
-        let work = Work { stage, surroundings, sample_size: 0, ledger: Arc::default(), ..real.clone() };
-        let task = |(part, piece)| MapTask::new(vec![Piece { part, ..piece }]);
+        let round = Round { stage, surroundings, sample_size: 0, ledger: Arc::default(), ..real.clone() };
+        let task = |(part, piece)| MapTask::new(vec![MapSplit { part, ..piece }]);
         let tasks = Tasks::of_list(pieces.into_iter().enumerate().map(task).collect());
-        let made = Local { store: work.store.clone() }.make_dataset(&work, tasks)?;
-        read(&made, &work.control().limits)
+        let made = Local { store: round.store.clone() }.make_dataset(&round, tasks)?;
+        read(&made, &round.control().limits)
     }
 }
 

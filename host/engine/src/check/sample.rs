@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::Entry;
 
-use crate::task::{BadRecord, Piece, write_parsed};
+use crate::task::{BadRecord, MapSplit, write_parsed};
 use mrhost_base::error::Result;
 use mrhost_formats::input::Batch;
 use mrhost_storage::Source;
@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 16 << 20;
 #[derive(Clone)]
 pub struct Record {
     /// Where it was read.
-    pub piece: Arc<Piece>,
+    pub piece: Arc<MapSplit>,
     pub offset: u64,
     pub bytes: Arc<[u8]>,
 }
@@ -46,7 +46,7 @@ struct Room {
 }
 
 /// Up to `limit` records for each input of the mapper, less the `bad` ones.
-pub fn take(splits: &[Piece], limit: u64, bad: &[BadRecord]) -> Result<Vec<Record>> {
+pub fn take(splits: &[MapSplit], limit: u64, bad: &[BadRecord]) -> Result<Vec<Record>> {
     let mut rooms: BTreeMap<usize, Room> = BTreeMap::new();
     let mut records = Vec::new();
     for piece in splits {
@@ -60,7 +60,7 @@ pub fn take(splits: &[Piece], limit: u64, bad: &[BadRecord]) -> Result<Vec<Recor
     Ok(records)
 }
 
-fn read(piece: &Piece, room: &mut Room, records: &mut Vec<Record>) -> Result<()> {
+fn read(piece: &MapSplit, room: &mut Room, records: &mut Vec<Record>) -> Result<()> {
     let shared = Arc::new(piece.clone());
     let mut reader = piece.reader()?;
     let mut batch = Batch::default();
@@ -80,7 +80,7 @@ fn read(piece: &Piece, room: &mut Room, records: &mut Vec<Record>) -> Result<()>
 }
 
 /// A piece of the same file as `like`, whose records are these offsets and bytes.
-pub fn piece_of<'r>(like: &Piece, records: impl Iterator<Item = (u64, &'r [u8])>) -> Result<Piece> {
+pub fn piece_of<'r>(like: &MapSplit, records: impl Iterator<Item = (u64, &'r [u8])>) -> Result<MapSplit> {
     let mut parsed = Vec::new();
     let mut batch = Batch::default();
     let mut scratch = Buffer::new();
@@ -91,5 +91,5 @@ pub fn piece_of<'r>(like: &Piece, records: impl Iterator<Item = (u64, &'r [u8])>
         batch.entries.push(Entry { start: 0, end: bytes.len() as u32, offset: 0 });
         write_parsed(&batch, &[], &mut scratch, &mut parsed)?;
     }
-    Ok(Piece { parsed: Some(Source::memory("the sample", parsed.into())), ..like.clone() })
+    Ok(MapSplit { parsed: Some(Source::memory("the sample", parsed.into())), ..like.clone() })
 }

@@ -8,7 +8,7 @@ use super::answer::{self, Answer, Pair};
 use super::phases::Phases;
 use super::sample::Record;
 use super::shrink::shrink;
-use crate::task::Work;
+use crate::task::Round;
 use mrhost_base::error::{Error, Result, error};
 use mrhost_base::types::show;
 
@@ -18,10 +18,10 @@ const MOST_SPLITS: usize = 256;
 const MOST_STRETCHES: usize = 32;
 
 /// Returns what the result was found not to depend on.
-pub fn run_all(work: &Work, records: &[Record]) -> Result<Vec<&'static str>> {
+pub fn run_all(round: &Round, records: &[Record]) -> Result<Vec<&'static str>> {
     let mut tried = vec!["the splits"];
     let Some(first) = records.first() else { return Ok(tried) };
-    let phases = Phases { work, piece: &first.piece };
+    let phases = Phases { round, piece: &first.piece };
     let pairs = phases.map(records, usize::MAX)?;
     let answer = phases.finish(&pairs)?;
     try_splits(phases, records)?;

@@ -6,8 +6,8 @@ use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_sized;
 use serde::{Deserialize, Serialize};
 
-use super::home::Stored;
 use super::naming::PartId;
+use super::sink::WrittenFile;
 use super::temp::{Lease, TempFiles};
 use mrhost_base::control::Stop;
 use mrhost_base::error::Result;
@@ -20,7 +20,7 @@ use mrhost_storage::Source;
 
 /// A file as a task has written it, or as a dataset holds it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Part<File = Stored> {
+pub struct Part<File = WrittenFile> {
     pub id: PartId,
     pub file: File,
 }
@@ -40,7 +40,7 @@ pub fn records_layout(pair: &Pair) -> Result<Layout> {
 impl Dataset {
     /// Ends the writing of `parts` to `temp`.
     pub fn seal(temp: TempFiles, parts: Vec<Part>, stop: &Stop) -> Result<Self> {
-        let (ids, files): (Vec<PartId>, Vec<Stored>) =
+        let (ids, files): (Vec<PartId>, Vec<WrittenFile>) =
             parts.into_iter().map(|part| (part.id, part.file)).unzip();
         let (sources, lease) = temp.seal(files, stop)?;
         let parts = ids.into_iter().zip(sources).map(|(id, file)| Part { id, file }).collect();

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::home::{Home, Stored};
 use super::naming::Naming;
+use super::sink::{FileSink, WrittenFile};
 use mrhost_base::control::Stop;
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
 use mrhost_formats::input::Split;
@@ -36,26 +36,26 @@ impl TempFiles {
         ))
     }
 
-    pub fn home(&self) -> Home {
+    pub fn home(&self) -> FileSink {
         match self {
-            Self::Store(store) => Home::Store(store.clone()),
-            Self::Shared(folder, _) => Home::Folder(folder.staging(), Naming::Hadoop),
+            Self::Store(store) => FileSink::Store(store.clone()),
+            Self::Shared(folder, _) => FileSink::Folder(folder.staging(), Naming::Hadoop),
         }
     }
 
     /// Ends the writing, and returns `files` to be read. Each is named as it was written.
-    pub fn seal(self, files: Vec<Stored>, stop: &Stop) -> Result<(Vec<Source>, Lease)> {
+    pub fn seal(self, files: Vec<WrittenFile>, stop: &Stop) -> Result<(Vec<Source>, Lease)> {
         let (mut listed, lease) = match self {
             Self::Store(_) => (HashMap::new(), Lease::default()),
             Self::Shared(folder, lease) => {
-                let staged: Vec<Staged> = files.iter().filter_map(Stored::staged).collect();
+                let staged: Vec<Staged> = files.iter().filter_map(WrittenFile::staged).collect();
                 folder.commit(&staged, stop)?;
                 (if staged.is_empty() { HashMap::new() } else { lease.list()? }, lease)
             }
         };
         let source = |file| match file {
-            Stored::Held(source) => Ok(source),
-            Stored::Staged(Staged { name, .. }) => {
+            WrittenFile::Held(source) => Ok(source),
+            WrittenFile::Staged(Staged { name, .. }) => {
                 listed.remove(&name).ok_or_else(|| error!(System, "the temporary file {name} has gone"))
             }
         };

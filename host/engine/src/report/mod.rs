@@ -113,7 +113,7 @@ impl Report {
 
     pub(crate) fn note_inputs<'f>(&mut self, files: impl Iterator<Item = &'f Found>) {
         let size = |found: &Found| match found {
-            Found::File(source) if !source.is_imagined() => Some(source.size),
+            Found::File(source) if !source.is_generated() => Some(source.size),
             _ => None,
         };
         self.inputs = files.map(|found| InputReport { name: found.name(), bytes: size(found) }).collect();

@@ -1,7 +1,7 @@
 //! Keeps a job from adding files to a table that they do not fit.
 
 use crate::LoadedPlan;
-use crate::dataset::{Home, PartId, Phase, Stored};
+use crate::dataset::{FileSink, PartId, Phase, WrittenFile};
 use crate::task::workspace;
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
@@ -17,13 +17,13 @@ pub fn check_plan(loaded: &LoadedPlan, folder: &Folder) -> Result<()> {
     let Some(output) = loaded.plan.main_output() else { return Ok(()) };
     let layout = loaded.layout(output)?;
     let id = PartId { output: String::new(), phase: Phase::Map, task: 0 };
-    match Home::Store(loaded.store.clone()).write_part(
+    match FileSink::Store(loaded.store.clone()).write_part(
         &layout,
         &id,
         &workspace(&loaded.control, &loaded.store),
         |_| Ok(()),
     )? {
-        Stored::Held(empty) if !layout.learns_columns() => check_file(loaded, &old, &empty),
+        WrittenFile::Held(empty) if !layout.learns_columns() => check_file(loaded, &old, &empty),
         _ => Ok(()),
     }
 }

@@ -43,7 +43,7 @@ impl Inputs {
             for part in parts {
                 let found = match &part.origin {
                     Origin::Numbers(count) => {
-                        vec![Found::File(Source::imagined("the generated numbers", *count))]
+                        vec![Found::File(Source::generated("the generated numbers", *count))]
                     }
                     Origin::Path(path) if let Some(known) = listed.get(path.as_path()) => known.clone(),
                     Origin::Path(path) => {

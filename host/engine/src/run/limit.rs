@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::splits::{Parsed, Splits};
 use crate::engine::Engine;
-use crate::task::{self, Piece, Work};
+use crate::task::{self, MapSplit, Round};
 use mrhost_base::error::Result;
 
 /// A sample is the first records of up to so many splits, spread over its input.
@@ -37,15 +37,15 @@ impl Allowances {
 pub fn parse(
     mut splits: Splits,
     allowance: &mut Allowance,
-    work: &Work,
+    round: &Round,
     engine: &dyn Engine,
 ) -> Result<Parsed> {
-    let control = work.control();
+    let control = round.control();
     let mut share = u64::MAX;
     if allowance.is_spread && splits.size.is_some() {
-        let all: Vec<Piece> = splits.list.collect::<Result<_>>()?;
+        let all: Vec<MapSplit> = splits.list.collect::<Result<_>>()?;
         let stride = all.len().div_ceil(PLACES).max(1);
-        let places: Vec<Piece> = all.into_iter().step_by(stride).collect();
+        let places: Vec<MapSplit> = all.into_iter().step_by(stride).collect();
         share = allowance.left.div_ceil(places.len().max(1) as u64);
         splits = Splits::of_list(places);
     }
@@ -58,10 +58,10 @@ pub fn parse(
         let granted = allowance.left.min(share);
         let mut unused = granted;
         let (file, tally) = task::parse(&piece, files.len(), Some(&mut unused), &temp.home(), control)?;
-        work.ledger.add_untimed(tally, control)?;
+        round.ledger.add_untimed(tally, control)?;
         allowance.left -= granted - unused;
         taken.push(piece);
         files.push(file);
     }
-    Parsed::seal(taken, files, temp, work)
+    Parsed::seal(taken, files, temp, round)
 }

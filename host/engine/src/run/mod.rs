@@ -21,7 +21,7 @@ use publish::JobOutput;
 use walk::Walker;
 
 use crate::LoadedPlan;
-use crate::dataset::{HeldWriter, Home, Naming};
+use crate::dataset::{FileSink, HeldWriter, Naming};
 use crate::engine::{self, Engine};
 use crate::report::Report;
 use crate::task::{BadRecord, workspace};
@@ -99,7 +99,7 @@ impl Job<'_> {
         fit::check_plan(loaded, &folder)?;
         let mut staging = folder.staging();
         staging.max_file_size = loaded.plan.settings.max_file_size;
-        let home = Home::Folder(staging, Naming::of_output(&loaded.plan));
+        let home = FileSink::Folder(staging, Naming::of_output(&loaded.plan));
         let Finished { mut staged, bad } = self.walk(JobOutput::Folder(&home))?;
         control.events.tell(Event::Phase("committing", None));
         if !bad.is_empty() {

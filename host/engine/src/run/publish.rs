@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::LoadedPlan;
-use crate::dataset::{Dataset, Home, Part, PartId, output_folder};
+use crate::dataset::{Dataset, FileSink, Part, PartId, output_folder};
 use crate::plan::{Edge, Output};
 use crate::task::{Emitted, TaskFiles, TaskOutput};
 use mrhost_base::control::Event;
@@ -17,7 +17,7 @@ use mrhost_storage::{Source, Staged};
 
 #[derive(Clone, Copy)]
 pub enum JobOutput<'t, 'w> {
-    Folder(&'t Home),
+    Folder(&'t FileSink),
     Stream(&'t Mutex<Writer<'w>>),
     /// As in `mrhost check`.
     Nowhere,
@@ -130,7 +130,7 @@ impl<'p, 'w> Publisher<'p, 'w> {
     }
 
     /// Converts what waits for one part, as its task would have written it.
-    fn write_files(&self, id: &PartId, waiting: &Waiting, home: &Home) -> Result<Vec<Part>> {
+    fn write_files(&self, id: &PartId, waiting: &Waiting, home: &FileSink) -> Result<Vec<Part>> {
         let LoadedPlan { plan, control, resources, store, .. } = self.loaded;
         let layout = self.loaded.layout(waiting.like)?;
         let files = TaskFiles {

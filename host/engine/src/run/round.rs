@@ -11,7 +11,7 @@ use super::walk::{Resolved, Walker};
 use crate::dataset::Dataset;
 use crate::plan::{Read, Stage};
 use crate::report::StageReport;
-use crate::task::{Feeder, MapTask, RoundId, Tasks, Work, bundle, bundle_size, random};
+use crate::task::{Feeder, MapTask, Round, RoundId, Tasks, bundle, bundle_size, random};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Error, ErrorKind, Result};
 
@@ -39,22 +39,22 @@ impl<'w> Walker<'w, '_> {
         let side = SideData::gather(self, index)?;
         let side_files = loaded.files.values().map(|file| &file.0).chain(side.files.values());
         let seed = random::round_seed(&stage, index, number, side_files)?;
-        let mut work =
-            loaded.work(&stage, RoundId { stage: index, number, seed, side_files: side.files.clone() });
+        let mut round =
+            loaded.round(&stage, RoundId { stage: index, number, seed, side_files: side.files.clone() });
         // Any of its threads may run a task of the feeder, whose guests may be larger.
         if let Some(feeder) = feeder {
-            work.budget.threads = work.budget.threads.min(feeder.threads);
+            round.budget.threads = round.budget.threads.min(feeder.threads);
         }
-        let outcome = self.run_tasks(&work, is_last, feeder);
+        let outcome = self.run_tasks(&round, is_last, feeder);
 
         // The stages that this one fed have reported already.
-        let mut totals = work.ledger.take();
+        let mut totals = round.ledger.take();
         totals.tally.bad.sort_by_key(|bad| bad.task);
         self.bad.splice(first_bad..first_bad, totals.tally.bad.drain(..));
         if let Some(work_dir) = self.work_dir {
-            work_dir.note_size(&work.id, totals.tally.emitted);
+            work_dir.note_size(&round.id, totals.tally.emitted);
         }
-        let report = StageReport::new(&loaded.plan, &work.id, totals, control.stop.elapsed() - started);
+        let report = StageReport::new(&loaded.plan, &round.id, totals, control.stop.elapsed() - started);
         self.report.insert(first_report, report);
         outcome.map_err(|error| {
             // Of stages that run together, the first that has failed is to blame.
@@ -66,46 +66,46 @@ impl<'w> Walker<'w, '_> {
         })
     }
 
-    fn run_tasks(&mut self, work: &Work, is_last: bool, feeder: Option<&Feeder>) -> Result<Made> {
+    fn run_tasks(&mut self, round: &Round, is_last: bool, feeder: Option<&Feeder>) -> Result<Made> {
         let plan = &self.loaded.plan;
-        let index = work.id.stage;
+        let index = round.id.stage;
         if let Some(edge) = plan.already_shuffled(index)
             && let Resolved::Dataset(dataset) = self.resolve(edge)?
         {
             return Ok((index, Some(Dataset::clone(&dataset))));
         }
         let splits = match feeder {
-            Some(feeder) => splitter::split_as_made(self.loaded, feeder, work.stage.reads[0].reading),
-            None => self.splits(work)?,
+            Some(feeder) => splitter::split_as_made(self.loaded, feeder, round.stage.reads[0].reading),
+            None => self.splits(round)?,
         };
-        let mut tasks = self.tasks(work, splits, feeder);
+        let mut tasks = self.tasks(round, splits, feeder);
         if plan.only_feeds_next(index)
             && self.work_dir.is_none()
-            && let Some(feeder) = self.engine.defer(work, &mut tasks)
+            && let Some(feeder) = self.engine.defer(round, &mut tasks)
         {
-            return self.run_round(index + 1, work.id.number, is_last, Some(&feeder));
+            return self.run_round(index + 1, round.id.number, is_last, Some(&feeder));
         }
         if let Some(work_dir) = self.work_dir {
-            work_dir.begin_round(work)?;
+            work_dir.begin_round(round)?;
         }
         if is_last && self.publisher.can_be_written_by(index) {
-            self.publisher.have_written(|destination| self.engine.run(work, tasks, destination))?;
+            self.publisher.have_written(|destination| self.engine.run(round, tasks, destination))?;
             return Ok((index, None));
         }
-        Ok((index, Some(self.make_or_reuse(work, tasks)?)))
+        Ok((index, Some(self.make_or_reuse(round, tasks)?)))
     }
 
     /// All that the stage reads, in order.
-    fn splits(&mut self, work: &Work) -> Result<Splits<'w>> {
+    fn splits(&mut self, round: &Round) -> Result<Splits<'w>> {
         let limit = self.loaded.plan.settings.limit;
         let mut allowances = limit.map(|limit| Allowances::new(limit, self.is_rehearsal()));
         let mut all = Splits::default();
-        for read in &work.stage.reads {
+        for read in &round.stage.reads {
             let splits = match self.resolve(&read.edge)? {
                 Resolved::Dataset(dataset) => {
-                    Splitter::new(self.loaded, work, self.engine).dataset(&dataset, read.reading)?
+                    Splitter::new(self.loaded, round, self.engine).dataset(&dataset, read.reading)?
                 }
-                Resolved::Input(input) => self.input_splits(work, input, read, allowances.as_mut())?,
+                Resolved::Input(input) => self.input_splits(round, input, read, allowances.as_mut())?,
             };
             all.append(splits, read.mapper);
         }
@@ -115,7 +115,7 @@ impl<'w> Walker<'w, '_> {
     /// An input that is limited or read again is parsed first, and only once.
     fn input_splits(
         &mut self,
-        work: &Work,
+        round: &Round,
         input: usize,
         read: &Read,
         allowances: Option<&mut Allowances>,
@@ -123,60 +123,61 @@ impl<'w> Walker<'w, '_> {
         if let Some(parsed) = self.inputs.parsed.get(&input) {
             return Ok(parsed.splits());
         }
-        let splits = self.inputs.splits(Splitter::new(self.loaded, work, self.engine), input)?;
+        let splits = self.inputs.splits(Splitter::new(self.loaded, round, self.engine), input)?;
         let parsed = match allowances {
-            Some(allowances) => limit::parse(splits, allowances.of(read.mapper), work, self.engine)?,
-            None if self.loaded.plan.is_read_again(input) => splits.parse(work, self.engine)?,
+            Some(allowances) => limit::parse(splits, allowances.of(read.mapper), round, self.engine)?,
+            None if self.loaded.plan.is_read_again(input) => splits.parse(round, self.engine)?,
             None => return Ok(splits),
         };
         Ok(self.inputs.parsed.entry(input).or_insert(parsed).splits())
     }
 
-    fn tasks<'t>(&self, work: &'t Work, splits: Splits<'t>, feeder: Option<&'t Feeder>) -> Tasks<'t>
+    fn tasks<'t>(&self, round: &'t Round, splits: Splits<'t>, feeder: Option<&'t Feeder>) -> Tasks<'t>
     where
         'w: 't,
     {
         // A later round of a loop is kept whole or not at all.
-        let work_dir = self.work_dir.filter(|_| work.id.number == 1);
+        let work_dir = self.work_dir.filter(|_| round.id.number == 1);
         let expected_size = feeder.map_or(splits.size, |feeder| feeder.input_size);
         // A kept task must not depend on its neighbours.
-        let most = if work_dir.is_some() { 0 } else { bundle_size(work, expected_size) };
+        let most = if work_dir.is_some() { 0 } else { bundle_size(round, expected_size) };
         let remote_files = Arc::clone(&self.inputs.remote_files);
         let list = bundle(splits.list, most).map(move |splits| {
             let splits = splits?;
             let mut versions = BTreeMap::new();
-            for split in splits.iter().filter(|_| work.stage.draws_random) {
+            for split in splits.iter().filter(|_| round.stage.draws_random) {
                 if let Some(file) = remote_files.get(&split.split.file.source.name) {
                     versions.insert(file.name.clone(), random::number(file.digest()?));
                 }
             }
-            let entry = work_dir.map(|work_dir| work_dir.map_entry(work, &splits[0])).transpose()?;
+            let entry = work_dir.map(|work_dir| work_dir.map_entry(round, &splits[0])).transpose()?;
             Ok(MapTask { splits, versions, entry })
         });
         let help = feeder.map(|feeder| -> Box<dyn Fn() -> bool + Send + Sync> { Box::new(|| feeder.help()) });
         Tasks { list: Box::new(list), size: splits.size, expected_size, help }
     }
 
-    fn make_or_reuse(&mut self, work: &Work, tasks: Tasks) -> Result<Dataset> {
+    fn make_or_reuse(&mut self, round: &Round, tasks: Tasks) -> Result<Dataset> {
         // A round that reads a stream has no entry in the work folder, as its tasks are not known yet.
         let (Some(work_dir), Some(_)) = (self.work_dir, tasks.size) else {
-            return self.engine.make_dataset(work, tasks);
+            return self.engine.make_dataset(round, tasks);
         };
         let list: Vec<MapTask> = tasks.list.collect::<Result<_>>()?;
-        let entry = work_dir.stage_entry(work, &list)?;
-        let control = work.control();
+        let entry = work_dir.stage_entry(round, &list)?;
+        let control = round.control();
         let temp = self.engine.new_temp_files()?;
-        if let Some(kept) = entry.load(work, &temp.home())? {
-            work.ledger.add_untimed(kept.tally, control)?;
+        if let Some(kept) = entry.load(round, &temp.home())? {
+            round.ledger.add_untimed(kept.tally, control)?;
             return Dataset::seal(temp, kept.parts, &control.stop);
         }
         // What was counted so far, in parsing, is counted anew by every job.
-        let alone = Work { ledger: Arc::default(), ..work.clone() };
+        let alone = Round { ledger: Arc::default(), ..round.clone() };
         let made = self.engine.make_dataset(&alone, Tasks::of_list(list));
         let totals = alone.ledger.take();
-        let is_published = |name: &str| !self.loaded.plan.published_as(work.id.stage, name).is_empty();
-        let saved = made.and_then(|made| entry.save(work, &made, &totals.tally, is_published).map(|()| made));
-        work.ledger.append(totals, control)?;
+        let is_published = |name: &str| !self.loaded.plan.published_as(round.id.stage, name).is_empty();
+        let saved =
+            made.and_then(|made| entry.save(round, &made, &totals.tally, is_published).map(|()| made));
+        round.ledger.append(totals, control)?;
         saved
     }
 }

@@ -8,7 +8,7 @@ use super::splits::Splits;
 use crate::LoadedPlan;
 use crate::dataset::{Dataset, Lease, SplitStream};
 use crate::engine::Engine;
-use crate::task::{Feeder, Work};
+use crate::task::{Feeder, Round};
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Cutting, Division, InputFile, Split, Stream, splits};
 use mrhost_storage::Found;
@@ -20,7 +20,7 @@ const OPEN_FILES: usize = 256;
 
 pub struct Splitter<'s, 'p> {
     pub loaded: &'p LoadedPlan,
-    work: &'s Work<'s>,
+    round: &'s Round<'s>,
     engine: &'s mut dyn Engine,
     /// Whether all splits are needed at once, and not each just before its task.
     pub needs_all: bool,
@@ -39,8 +39,8 @@ enum Progress {
 }
 
 impl<'s, 'p> Splitter<'s, 'p> {
-    pub fn new(loaded: &'p LoadedPlan, work: &'s Work<'s>, engine: &'s mut dyn Engine) -> Self {
-        Self { loaded, work, engine, needs_all: false, leases: Vec::new() }
+    pub fn new(loaded: &'p LoadedPlan, round: &'s Round<'s>, engine: &'s mut dyn Engine) -> Self {
+        Self { loaded, round, engine, needs_all: false, leases: Vec::new() }
     }
 
     pub fn dataset(&mut self, dataset: &Dataset, reading: usize) -> Result<Splits<'p>> {
@@ -77,7 +77,7 @@ impl<'s, 'p> Splitter<'s, 'p> {
             }
         }
         let scans =
-            if stretches.is_empty() { Vec::new() } else { self.engine.scan(self.work, &stretches)? };
+            if stretches.is_empty() { Vec::new() } else { self.engine.scan(self.round, &stretches)? };
         let mut scans = scans.into_iter();
 
         // The size of a compressed file is unknown on every engine, so that all make the same tasks.

@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::put_pair;
 
-use crate::task::{Partitions, Work};
+use crate::task::{Partitions, Round};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 use mrhost_shuffle::{Merge, Run, Sorter, reduce_fan_in};
 
@@ -27,15 +27,15 @@ pub fn write_frame(out: &mut impl Write, partition: u32, bytes: &[u8]) -> Result
 
 /// Sends the runs of map task `task`, merged and cut into partitions.
 pub fn send(
-    work: &Work,
+    round: &Round,
     task: usize,
     runs: Vec<Run>,
     partitions: &Partitions,
     out: &mut impl Write,
 ) -> Result<()> {
-    let (runs, _) = reduce_fan_in(runs, &work.store, (1, work.budget.task / 2), work.control())?;
+    let (runs, _) = reduce_fan_in(runs, &round.store, (1, round.budget.task / 2), round.control())?;
     let (mut merge, mut block, mut number) = (Merge::new(&runs), Buffer::new(), 0);
-    for partition in 0..work.stage.reducers {
+    for partition in 0..round.stage.reducers {
         merge.enter(&partitions.range(partition))?;
         while merge.peek().is_some() {
             block.clear();
@@ -54,8 +54,8 @@ pub fn send(
 }
 
 /// Reads the blocks of a partition, in whatever order they come, up to an empty frame. Returns runs in input order.
-pub fn receive(work: &Work, input: &mut impl Read) -> Result<Vec<Run>> {
-    let (mut sorter, mut block) = (Sorter::new(work.store.clone(), work.budget.task, false), Buffer::new());
+pub fn receive(round: &Round, input: &mut impl Read) -> Result<Vec<Run>> {
+    let (mut sorter, mut block) = (Sorter::new(round.store.clone(), round.budget.task, false), Buffer::new());
     // Stretches of consecutive blocks, by the first of each; and the first and next of the open one.
     let (mut stretches, mut first, mut next) = (Vec::new(), (0, 0), None);
     loop {

@@ -10,7 +10,7 @@ use crate::LoadedPlan;
 use crate::dataset::{Part, PartId, Phase};
 use crate::plan::Resources;
 use crate::task::{
-    self, MapTask, MapWorker, Mapped, Partitions, Reducing, Tally, TaskOutput, TaskTime, Work, Written,
+    self, MapTask, MapWorker, Mapped, Partitions, Reducing, Round, Tally, TaskOutput, TaskTime, Written,
     write_mapped,
 };
 use mrhost_base::control::{Canceller, Control};
@@ -85,7 +85,7 @@ fn local_folder() -> Option<PathBuf> {
 impl Executor {
     fn run(&mut self, loaded: &LoadedPlan, job: &Job, what: &What) -> Result<Written> {
         let stage = loaded.stage(job.id.stage)?;
-        let work = loaded.work(&stage, job.id.clone());
+        let round = loaded.round(&stage, job.id.clone());
         let partition_by = if job.is_partitioned { &job.plan.settings.partition_by[..] } else { &[] };
         let mut layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
         layout.has_local_times = job.has_local_times;
@@ -98,20 +98,20 @@ impl Executor {
             }
             What::Parse(task) => self.parse(loaded, job, task),
             What::Survey(task) => {
-                let mapped = self.map(&work, &task.open(&loaded.inputs)?)?;
+                let mapped = self.map(&round, &task.open(&loaded.inputs)?)?;
                 Ok(Written { parts: Vec::new(), tally: mapped.tally })
             }
             What::Map(task) => {
                 let opened = task.open(&loaded.inputs)?;
-                let mapped = self.map(&work, &opened)?;
+                let mapped = self.map(&round, &opened)?;
                 if stage.reducers == 0 {
-                    let parts = write_mapped(&work, destination, &opened.splits, &mapped)?;
+                    let parts = write_mapped(&round, destination, &opened.splits, &mapped)?;
                     return Ok(Written { parts, tally: mapped.tally });
                 }
-                blocks::send(&work, task.number, mapped.runs, &partitions, &mut self.out)?;
+                blocks::send(&round, task.number, mapped.runs, &partitions, &mut self.out)?;
                 Ok(Written { parts: Vec::new(), tally: mapped.tally })
             }
-            What::Reduce(partition) => self.reduce(&work, job, *partition, &partitions, destination),
+            What::Reduce(partition) => self.reduce(&round, job, *partition, &partitions, destination),
         }
     }
 
@@ -123,28 +123,28 @@ impl Executor {
         Ok(Written { parts: vec![Part { id, file }], tally })
     }
 
-    fn map(&mut self, work: &Work, task: &MapTask) -> Result<Mapped> {
+    fn map(&mut self, round: &Round, task: &MapTask) -> Result<Mapped> {
         self.time.name = task.name();
-        task.run(work, &mut MapWorker::default())
+        task.run(round, &mut MapWorker::default())
     }
 
     fn reduce(
         &mut self,
-        work: &Work,
+        round: &Round,
         job: &Job,
         partition: u32,
         partitions: &Partitions,
         destination: TaskOutput,
     ) -> Result<Written> {
-        let runs = blocks::receive(work, &mut self.input)?;
+        let runs = blocks::receive(round, &mut self.input)?;
         let mut spills = Tally::default();
         spills.note_spills(&runs);
-        let (runs, spilled) = reduce_fan_in(runs, &work.store, (1, work.budget.task / 2), work.control())?;
+        let (runs, spilled) = reduce_fan_in(runs, &round.store, (1, round.budget.task / 2), round.control())?;
         spills.counters.spilled_records += spilled;
-        let reducing = Reducing::new(work, &job.shuffled, &runs, destination);
+        let reducing = Reducing::new(round, &job.shuffled, &runs, destination);
         let mut written =
             reducing.reduce(partition, &partitions.range(partition), 1, &mut Merge::new(&runs))?;
-        written.tally.add(spills, work.control())?;
+        written.tally.add(spills, round.control())?;
         Ok(written)
     }
 

@@ -8,9 +8,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::Home;
+use crate::dataset::FileSink;
 use crate::plan::Plan;
-use crate::task::{MapTask, Piece, Portion, RoundId, Shuffled, TaskTime, Written};
+use crate::task::{MapSplit, MapTask, Portion, RoundId, Shuffled, TaskTime, Written};
 use crate::work_dir::MapEntry;
 use mrhost_base::error::{Error, Result};
 use mrhost_formats::FormatName;
@@ -30,7 +30,7 @@ pub struct Job {
     pub shipped: BTreeMap<PathBuf, PathBuf>,
     pub id: RoundId,
     /// Where tasks write, and how.
-    pub home: Home,
+    pub home: FileSink,
     pub format: FormatName,
     pub is_partitioned: bool,
     pub has_local_times: bool,
@@ -66,7 +66,7 @@ struct UnopenedSplit {
 
 impl Task {
     pub fn new(number: usize, task: MapTask) -> Self {
-        let unopened = |piece: &Piece| UnopenedSplit {
+        let unopened = |piece: &MapSplit| UnopenedSplit {
             reading: piece.split.file.input.number,
             file: piece.split.file.unopened(),
             range: piece.split.range.clone(),
@@ -88,7 +88,7 @@ impl Task {
         let open = |piece: &UnopenedSplit| {
             let file = Arc::new(piece.file.open(&inputs[piece.reading])?);
             let split = Split { file, range: piece.range.clone() };
-            Ok(Piece {
+            Ok(MapSplit {
                 split,
                 mapper: piece.mapper,
                 file_number: piece.file_number,

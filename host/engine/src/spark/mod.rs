@@ -15,9 +15,11 @@ pub use executor::run_task;
 use messages::{Answer, Command, Job, Outcome, Task, seconds_since_1970};
 
 use crate::LoadedPlan;
-use crate::dataset::{Home, Lease, Part, SplitStream, Stored, TempFiles};
+use crate::dataset::{FileSink, Lease, Part, SplitStream, TempFiles, WrittenFile};
 use crate::engine::Engine;
-use crate::task::{MapTask, Piece, Portion, RoundId, Sample, Shuffled, TaskOutput, TaskTime, Tasks, Work};
+use crate::task::{
+    MapSplit, MapTask, Portion, Round, RoundId, Sample, Shuffled, TaskOutput, TaskTime, Tasks,
+};
 use mrhost_base::control::Event;
 use mrhost_base::error::{Result, fail};
 use mrhost_formats::FormatName;
@@ -49,33 +51,33 @@ impl<'s> Spark<'s> {
         Ok(Self { loaded, driver: Driver::submit(master, &configuration, files)?, copies: Vec::new() })
     }
 
-    fn job(&self, work: &Work, home: &Home, format: FormatName, tasks: usize) -> Job {
+    fn job(&self, round: &Round, home: &FileSink, format: FormatName, tasks: usize) -> Job {
         Job {
             plan: self.loaded.plan.clone(),
             shipped: self.driver.shipped.clone(),
-            id: RoundId::clone(&work.id),
+            id: RoundId::clone(&round.id),
             home: home.clone(),
             format,
             is_partitioned: false,
             has_local_times: false,
             cuts: Vec::new(),
             shuffled: Shuffled::default(),
-            portion: Portion::of(work.sample_size, tasks),
-            log_share: log_share(work, tasks),
-            consumed: work.control().quotas.consumed(),
+            portion: Portion::of(round.sample_size, tasks),
+            log_share: log_share(round, tasks),
+            consumed: round.control().quotas.consumed(),
         }
     }
 
     /// Spark must know a block's partition when it is made, so a total order samples its keys in a pass of its own.
-    fn find_cuts(&mut self, work: &Work, job: &mut Job, tasks: &[Task]) -> Result<()> {
-        work.control().events.tell(Event::Phase("sampling on Spark", None));
+    fn find_cuts(&mut self, round: &Round, job: &mut Job, tasks: &[Task]) -> Result<()> {
+        round.control().events.tell(Event::Phase("sampling on Spark", None));
         loop {
             let mut sample = Sample::default();
-            for outcome in self.ask(work, &Command::Survey { job, tasks })? {
+            for outcome in self.ask(round, &Command::Survey { job, tasks })? {
                 sample.merge(outcome.written.tally.sample);
             }
             let Some(portion) = sample.shortfall() else {
-                job.cuts = sample.cuts(work.stage.reducers);
+                job.cuts = sample.cuts(round.stage.reducers);
                 return Ok(());
             };
             job.portion = portion;
@@ -83,9 +85,9 @@ impl<'s> Spark<'s> {
     }
 
     /// Has Spark run some tasks, enters them in the ledger, and returns what they wrote to `home`.
-    fn complete(&mut self, work: &Work, command: &Command, home: &Home) -> Result<Vec<Part>> {
-        let control = work.control();
-        let outcomes = self.ask(work, command)?;
+    fn complete(&mut self, round: &Round, command: &Command, home: &FileSink) -> Result<Vec<Part>> {
+        let control = round.control();
+        let outcomes = self.ask(round, command)?;
         let parts: Vec<Part> = outcomes.iter().flat_map(|outcome| outcome.written.parts.clone()).collect();
         home.adopt(parts.iter().filter_map(|part| part.file.staged()));
         for _ in parts.iter().filter(|part| !part.id.output.is_empty()) {
@@ -95,7 +97,7 @@ impl<'s> Spark<'s> {
         for Outcome { written, time, .. } in outcomes {
             written.tally.admit(control)?;
             let start = (time.start - job_started).max(0.0);
-            work.ledger.add(
+            round.ledger.add(
                 TaskTime { start, end: start + time.end - time.start, ..time },
                 written.tally,
                 control,
@@ -105,8 +107,8 @@ impl<'s> Spark<'s> {
     }
 
     /// Has Spark run some tasks, and returns one outcome for each, in order.
-    fn ask(&mut self, work: &Work, command: &Command) -> Result<Vec<Outcome>> {
-        let control = work.control();
+    fn ask(&mut self, round: &Round, command: &Command) -> Result<Vec<Outcome>> {
+        let control = round.control();
         let mut outcomes = Vec::new();
         self.driver.send(command, control)?;
         loop {
@@ -152,61 +154,61 @@ impl Engine for Spark<'_> {
         Ok(splits)
     }
 
-    fn scan(&mut self, work: &Work, stretches: &[Split]) -> Result<Vec<Scan>> {
-        let tasks = task_for_each(stretches.iter().map(|stretch| Piece::new(stretch.clone(), 0)));
+    fn scan(&mut self, round: &Round, stretches: &[Split]) -> Result<Vec<Scan>> {
+        let tasks = task_for_each(stretches.iter().map(|stretch| MapSplit::new(stretch.clone(), 0)));
         let unused = self.new_temp_files()?;
-        let job = self.job(work, &unused.home(), FormatName::default(), tasks.len());
-        work.control().events.tell(Event::Phase("scanning on Spark", None));
-        let outcomes = self.ask(work, &Command::Scan { job: &job, tasks: &tasks })?;
+        let job = self.job(round, &unused.home(), FormatName::default(), tasks.len());
+        round.control().events.tell(Event::Phase("scanning on Spark", None));
+        let outcomes = self.ask(round, &Command::Scan { job: &job, tasks: &tasks })?;
         Ok(outcomes.into_iter().map(|outcome| outcome.scan).collect())
     }
 
-    fn parse(&mut self, work: &Work, splits: &[Piece], home: &Home) -> Result<Vec<Stored>> {
+    fn parse(&mut self, round: &Round, splits: &[MapSplit], home: &FileSink) -> Result<Vec<WrittenFile>> {
         let tasks = task_for_each(splits.iter().cloned());
-        let job = self.job(work, home, FormatName::default(), tasks.len());
-        work.control().events.tell(Event::Phase("parsing on Spark", None));
-        let parts = self.complete(work, &Command::Parse { job: &job, tasks: &tasks }, home)?;
+        let job = self.job(round, home, FormatName::default(), tasks.len());
+        round.control().events.tell(Event::Phase("parsing on Spark", None));
+        let parts = self.complete(round, &Command::Parse { job: &job, tasks: &tasks }, home)?;
         Ok(parts.into_iter().map(|part| part.file).collect())
     }
 
-    fn run(&mut self, work: &Work, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
+    fn run(&mut self, round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
         let (layout, home) = match destination {
             TaskOutput::Files(layout, home) => (layout, home),
             TaskOutput::Stream(layout, writer) => {
-                let dataset = self.make_dataset(work, tasks)?;
+                let dataset = self.make_dataset(round, tasks)?;
                 for part in &dataset.parts {
-                    convert(&part.file, layout, work.control(), &mut writer.lock())?;
+                    convert(&part.file, layout, round.control(), &mut writer.lock())?;
                 }
                 return Ok(Vec::new());
             }
         };
-        let reducers = work.stage.reducers;
+        let reducers = round.stage.reducers;
         let tasks = tasks.list.enumerate().map(|(number, task)| Ok(Task::new(number, task?)));
         let tasks: Vec<Task> = tasks.collect::<Result<_>>()?;
-        let mut job = self.job(work, home, layout.name(), tasks.len());
+        let mut job = self.job(round, home, layout.name(), tasks.len());
         job.is_partitioned = layout.is_partitioned();
         job.has_local_times = layout.has_local_times;
-        if work.stage.cuts_by_sample() {
-            self.find_cuts(work, &mut job, &tasks)?;
+        if round.stage.cuts_by_sample() {
+            self.find_cuts(round, &mut job, &tasks)?;
         }
-        work.control().events.tell(Event::Phase("mapping on Spark", None));
-        let mapped = self.complete(work, &Command::Map { job: &job, tasks: &tasks, reducers }, home)?;
+        round.control().events.tell(Event::Phase("mapping on Spark", None));
+        let mapped = self.complete(round, &Command::Map { job: &job, tasks: &tasks, reducers }, home)?;
         if reducers == 0 {
             return Ok(mapped);
         }
-        work.control().events.tell(Event::Phase("reducing on Spark", None));
-        job.shuffled = Shuffled::of(work);
-        job.consumed = work.control().quotas.consumed();
-        job.log_share = log_share(work, reducers as usize);
-        self.complete(work, &Command::Reduce { job: &job }, home)
+        round.control().events.tell(Event::Phase("reducing on Spark", None));
+        job.shuffled = Shuffled::of(round);
+        job.consumed = round.control().quotas.consumed();
+        job.log_share = log_share(round, reducers as usize);
+        self.complete(round, &Command::Reduce { job: &job }, home)
     }
 }
 
-fn task_for_each(splits: impl Iterator<Item = Piece>) -> Vec<Task> {
+fn task_for_each(splits: impl Iterator<Item = MapSplit>) -> Vec<Task> {
     splits.enumerate().map(|(number, split)| Task::new(number, MapTask::new(vec![split]))).collect()
 }
 
 /// The driver holds the logs of all tasks at once. Sixteen times the job's limit leaves room for a few loud ones.
-fn log_share(work: &Work, tasks: usize) -> u64 {
-    work.control().limits.max_log.saturating_mul(16) / tasks.max(1) as u64
+fn log_share(round: &Round, tasks: usize) -> u64 {
+    round.control().limits.max_log.saturating_mul(16) / tasks.max(1) as u64
 }

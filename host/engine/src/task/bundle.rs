@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{MapWorker, Mapped, Piece, Work};
+use super::{MapSplit, MapWorker, Mapped, Round};
 use crate::work_dir::MapEntry;
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
@@ -14,7 +14,7 @@ const MOST_BUNDLE: u64 = 32 << 20;
 const MOST_SPLITS: usize = 2048;
 
 pub struct MapTask {
-    pub splits: Vec<Piece>,
+    pub splits: Vec<MapSplit>,
     /// For its remote files, a number that stands for the content, so that a seed need not cost a download.
     pub versions: BTreeMap<String, u64>,
     /// Where its output is kept for later jobs, if anywhere.
@@ -44,7 +44,7 @@ impl Tasks<'_> {
 }
 
 impl MapTask {
-    pub fn new(splits: Vec<Piece>) -> Self {
+    pub fn new(splits: Vec<MapSplit>) -> Self {
         Self { splits, versions: BTreeMap::new(), entry: None }
     }
 
@@ -57,37 +57,37 @@ impl MapTask {
         }
     }
 
-    pub fn run(&self, work: &Work, worker: &mut MapWorker) -> Result<Mapped> {
-        let Some(entry) = &self.entry else { return worker.run(work, self) };
-        if let Some(kept) = entry.load(work)? {
+    pub fn run(&self, round: &Round, worker: &mut MapWorker) -> Result<Mapped> {
+        let Some(entry) = &self.entry else { return worker.run(round, self) };
+        if let Some(kept) = entry.load(round)? {
             let size = self.splits.iter().map(|piece| piece.split.weight()).sum();
-            work.control().events.tell(Event::Progress(size));
+            round.control().events.tell(Event::Progress(size));
             return Ok(kept);
         }
-        let mapped = worker.run(work, self)?;
-        entry.save(work, &mapped)?;
+        let mapped = worker.run(round, self)?;
+        entry.save(round, &mapped)?;
         Ok(mapped)
     }
 }
 
 /// The bytes of small files that may share a task, of a stage that reads `total`.
-pub fn bundle_size(work: &Work, total: Option<u64>) -> u64 {
+pub fn bundle_size(round: &Round, total: Option<u64>) -> u64 {
     let eighth = total.unwrap_or(0) / 8;
-    if work.stage.reducers > 0 {
+    if round.stage.reducers > 0 {
         return eighth.clamp(LEAST_BUNDLE, MOST_BUNDLE);
     }
     // Each file has its own part in any case, so sharing only spares a mapper the loading of its side files.
-    let mut inputs = work.stage.mapper.iter().flat_map(|mapper| &mapper.description.inputs);
-    let spares_loading = !work.surroundings.files.is_empty() && inputs.any(|input| input.reusable);
+    let mut inputs = round.stage.mapper.iter().flat_map(|mapper| &mapper.description.inputs);
+    let spares_loading = !round.surroundings.files.is_empty() && inputs.any(|input| input.reusable);
     if spares_loading { eighth.min(MOST_BUNDLE) } else { 0 }
 }
 
 /// Makes tasks of `splits`. Small files of one input share a task, up to `most` bytes.
 pub fn bundle(
-    splits: impl Iterator<Item = Result<Piece>> + Send,
+    splits: impl Iterator<Item = Result<MapSplit>> + Send,
     most: u64,
-) -> impl Iterator<Item = Result<Vec<Piece>>> + Send {
-    let splits = splits.enumerate().map(|(part, piece)| Ok(Piece { part, ..piece? }));
+) -> impl Iterator<Item = Result<Vec<MapSplit>>> + Send {
+    let splits = splits.enumerate().map(|(part, piece)| Ok(MapSplit { part, ..piece? }));
     let mut splits = splits.peekable();
     std::iter::from_fn(move || {
         let first = match splits.next()? {
@@ -97,7 +97,7 @@ pub fn bundle(
         let mut weight = first.split.weight();
         let mut bundle = vec![first];
         while weight < most && bundle.len() < MOST_SPLITS {
-            let joins = |next: &Piece| {
+            let joins = |next: &MapSplit| {
                 next.split.start() == 0
                     && next.split.may_share_task()
                     && next.mapper == bundle[0].mapper

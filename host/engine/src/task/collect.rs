@@ -7,7 +7,7 @@ use mrhost_wire::{Buffer, Malformed};
 
 use super::combine::Combining;
 use super::instances::{MOST_MARKS, Marker};
-use super::{Sample, Tally, Work};
+use super::{Round, Sample, Tally};
 use mrhost_base::error::{Error, Result};
 use mrhost_base::memory::{COPIES, Claim, LARGE_RECORD, Reservation};
 use mrhost_base::types::show;
@@ -25,13 +25,13 @@ pub struct MapBuffers {
 }
 
 impl MapBuffers {
-    pub fn new(work: &Work) -> Self {
-        let share = if work.stage.combiner.is_some() { 3 } else { 1 };
+    pub fn new(round: &Round) -> Self {
+        let share = if round.stage.combiner.is_some() { 3 } else { 1 };
         Self {
-            sorter: Sorter::new(work.store.clone(), work.budget.task / share, work.stage.reducers > 0),
+            sorter: Sorter::new(round.store.clone(), round.budget.task / share, round.stage.reducers > 0),
             table: Table::default(),
-            reserved: Reservation::empty(work.store.pool()),
-            claim: Claim::new(work.store.pool()),
+            reserved: Reservation::empty(round.store.pool()),
+            claim: Claim::new(round.store.pool()),
         }
     }
 
@@ -42,7 +42,7 @@ impl MapBuffers {
 }
 
 pub struct Collector<'t, 'w> {
-    work: &'w Work<'w>,
+    round: &'w Round<'w>,
     pub tally: Tally,
     seed: u64,
     /// Draws the numbers of the sample.
@@ -59,7 +59,7 @@ pub struct Collector<'t, 'w> {
 
 /// The way into the sorter, by Hadoop's hash if nothing else has chosen a partition.
 struct Shuffle<'t, 'w> {
-    work: &'w Work<'w>,
+    round: &'w Round<'w>,
     sorter: &'t mut Sorter,
     prefixed: Buffer,
     scratch: Buffer,
@@ -77,7 +77,7 @@ fn put_prefixed(out: &mut Buffer, width: usize, partition: u32, key: &[u8], valu
 
 impl Shuffle<'_, '_> {
     fn add(&mut self, batch: &[u8]) -> Result<u64> {
-        let (stage, width) = (self.work.stage, self.work.stage.prefix());
+        let (stage, width) = (self.round.stage, self.round.stage.prefix());
         if width == 0 || stage.partitioner.is_some() {
             return self.sorter.add(batch);
         }
@@ -92,33 +92,33 @@ impl Shuffle<'_, '_> {
 }
 
 impl<'t, 'w> Collector<'t, 'w> {
-    pub fn new(work: &'w Work<'w>, buffers: &'t mut MapBuffers, seed: u64) -> Result<Self> {
+    pub fn new(round: &'w Round<'w>, buffers: &'t mut MapBuffers, seed: u64) -> Result<Self> {
         let MapBuffers { sorter, table, reserved, claim } = buffers;
         sorter.discard();
-        reserved.resize(work.budget.fixed + table.resident())?;
+        reserved.resize(round.budget.fixed + table.resident())?;
         Ok(Self {
-            work,
+            round,
             tally: Tally {
-                sample: Sample::new(work.sample_size),
+                sample: Sample::new(round.sample_size),
                 marks: Sample::new(MOST_MARKS),
                 ..Tally::default()
             },
             seed,
             random: fastrand::Rng::with_seed(seed),
             marker: Marker::new(seed),
-            partitioner: work
+            partitioner: round
                 .stage
                 .partitioner
                 .as_ref()
-                .map(|role| work.start(role, RoleKind::Partitioner, seed))
+                .map(|role| round.start(role, RoleKind::Partitioner, seed))
                 .transpose()?,
-            combining: work
+            combining: round
                 .stage
                 .combiner
                 .as_ref()
-                .map(|role| Combining::new(work, role, table, reserved, seed)),
+                .map(|role| Combining::new(round, role, table, reserved, seed)),
             claim,
-            shuffle: Shuffle { work, sorter, prefixed: Buffer::new(), scratch: Buffer::new() },
+            shuffle: Shuffle { round, sorter, prefixed: Buffer::new(), scratch: Buffer::new() },
             prefixed: Buffer::new(),
             outputs: HashSet::new(),
         })
@@ -151,13 +151,13 @@ impl<'t, 'w> Collector<'t, 'w> {
     /// Takes a batch for the main output.
     pub fn add(&mut self, emitted: &[u8]) -> Result<()> {
         self.expect(emitted.len())?;
-        if self.work.stage.reducers == 0 {
+        if self.round.stage.reducers == 0 {
             return self.keep("", emitted);
-        } else if self.work.sample_size > 0 {
+        } else if self.round.sample_size > 0 {
             self.draw_sample(emitted)?;
         }
-        if self.work.stage.reducer.is_some() {
-            self.marker.mark(emitted, &self.work.stage.shuffled, &mut self.tally.marks)?;
+        if self.round.stage.reducer.is_some() {
+            self.marker.mark(emitted, &self.round.stage.shuffled, &mut self.tally.marks)?;
         }
         let batch = if self.partitioner.is_some() {
             self.partition(emitted).map(|()| &self.prefixed[..])?
@@ -178,7 +178,7 @@ impl<'t, 'w> Collector<'t, 'w> {
     pub fn keep(&mut self, output: &str, batch: &[u8]) -> Result<()> {
         self.expect(batch.len())?;
         if !output.is_empty() && !self.outputs.contains(output) {
-            self.work.control().quotas.allow_output_file(self.outputs.len() as u64)?;
+            self.round.control().quotas.allow_output_file(self.outputs.len() as u64)?;
             self.outputs.insert(output.into());
         }
         let counters = &mut self.tally.counters;
@@ -198,7 +198,7 @@ impl<'t, 'w> Collector<'t, 'w> {
             if self.tally.sample.wants(number) {
                 self.tally
                     .sample
-                    .add(number, self.work.stage.shuffled.group(key, &mut self.shuffle.scratch)?);
+                    .add(number, self.round.stage.shuffled.group(key, &mut self.shuffle.scratch)?);
             }
             Ok(())
         })
@@ -206,13 +206,13 @@ impl<'t, 'w> Collector<'t, 'w> {
 
     /// Fills `prefixed` with a batch's pairs and the partitions that the plugin chooses for them.
     fn partition(&mut self, batch: &[u8]) -> Result<()> {
-        let (work, stage) = (self.work, self.work.stage);
+        let (round, stage) = (self.round, self.round.stage);
         let (Some(guest), Some(role)) = (&mut self.partitioner, &stage.partitioner) else { return Ok(()) };
         each_pair(batch, |_, _| Ok::<_, Malformed>(()))?;
         let mut numbers = Numbers { bytes: Vec::new(), most: 2 * batch.len() };
         if let Err(Fault { error, blame }) = guest.call(Call::Partition(batch), &mut numbers) {
             return Err(if blame == Blame::Trap {
-                find_key(work, role, self.seed, batch, error)
+                find_key(round, role, self.seed, batch, error)
             } else {
                 error
             });
@@ -248,7 +248,7 @@ impl<'t, 'w> Collector<'t, 'w> {
             guest.call(Call::Finish, &mut ())?;
         }
         if let Some(guest) = self.partitioner.take() {
-            self.tally.note(RoleKind::Partitioner, guest.into_notes(), self.work.control())?;
+            self.tally.note(RoleKind::Partitioner, guest.into_notes(), self.round.control())?;
         }
         self.tally.sample.trim();
         self.tally.marks.trim();
@@ -265,7 +265,7 @@ impl<'t, 'w> Collector<'t, 'w> {
         let combiner = self.combining.and_then(|combining| combining.guest);
         for (plays, guest) in [(RoleKind::Partitioner, self.partitioner), (RoleKind::Combiner, combiner)] {
             // The attempt has failed or is spoiled, so a further error adds nothing.
-            _ = guest.map(|guest| self.tally.note(plays, guest.into_notes(), self.work.control()));
+            _ = guest.map(|guest| self.tally.note(plays, guest.into_notes(), self.round.control()));
         }
         self.tally
     }
@@ -292,13 +292,13 @@ impl Io for Numbers {
 }
 
 /// Adds to a partitioner's error the key that causes it, by trying the pairs of its batch one by one.
-fn find_key(work: &Work, role: &Role, seed: u64, mut batch: &[u8], error: Error) -> Error {
-    let Ok(mut guest) = work.start(role, RoleKind::Partitioner, seed) else { return error };
+fn find_key(round: &Round, role: &Role, seed: u64, mut batch: &[u8], error: Error) -> Error {
+    let Ok(mut guest) = round.start(role, RoleKind::Partitioner, seed) else { return error };
     let mut pair = batch;
     while let Ok((key, _)) = take_pair(&mut batch) {
         let alone = Call::Partition(&pair[..pair.len() - batch.len()]);
         if guest.call(alone, &mut Numbers { bytes: Vec::new(), most: 4 }).is_err() {
-            return error.note(format_args!("key: {}", show(&work.stage.shuffled.key, key, true)));
+            return error.note(format_args!("key: {}", show(&round.stage.shuffled.key, key, true)));
         }
         pair = batch;
     }

@@ -6,7 +6,7 @@ use mrhost_wire::batch::{self, each_pair, put_group_end, put_group_entry, put_pa
 use mrhost_wire::{Buffer, Decoded, take_varint};
 
 use super::answers::Answers;
-use super::{Tally, Work};
+use super::{Round, Tally};
 use mrhost_base::error::Result;
 use mrhost_base::memory::Reservation;
 use mrhost_base::types::show;
@@ -24,7 +24,7 @@ const LEAST: usize = 4 << 20;
 const LARGE_TOTAL: usize = 2 << 20;
 
 pub struct Combining<'t, 'w> {
-    work: &'w Work<'w>,
+    round: &'w Round<'w>,
     role: &'w Role,
     seed: u64,
     table: &'t mut Table,
@@ -60,7 +60,7 @@ impl Fed {
 
 impl<'t, 'w> Combining<'t, 'w> {
     pub fn new(
-        work: &'w Work<'w>,
+        round: &'w Round<'w>,
         role: &'w Role,
         table: &'t mut Table,
         reserved: &'t mut Reservation,
@@ -68,12 +68,12 @@ impl<'t, 'w> Combining<'t, 'w> {
     ) -> Self {
         table.clear();
         Self {
-            work,
+            round,
             role,
             seed,
             table,
             reserved,
-            fed: work.stage.shuffled.value.can_grow().then(Fed::default),
+            fed: round.stage.shuffled.value.can_grow().then(Fed::default),
             guest: None,
             slotted: Slotted::default(),
             records: 0,
@@ -91,18 +91,18 @@ impl<'t, 'w> Combining<'t, 'w> {
 
     fn guest<'g>(
         slot: &'g mut Option<Guest<'w>>,
-        work: &Work,
+        round: &Round,
         role: &'w Role,
         seed: u64,
     ) -> Result<&'g mut Guest<'w>> {
         match slot {
             Some(guest) => Ok(guest),
-            None => Ok(slot.insert(work.start(role, RoleKind::Combiner, seed)?)),
+            None => Ok(slot.insert(round.start(role, RoleKind::Combiner, seed)?)),
         }
     }
 
     pub fn add(&mut self, batch: &[u8], tally: &mut Tally, out: &mut Out) -> Result<u64> {
-        let share = self.work.budget.task / 3 * 2;
+        let share = self.round.budget.task / 3 * 2;
         if batch.len() > share / 8 {
             self.release(tally, out)?;
             if !self.is_command() {
@@ -112,13 +112,13 @@ impl<'t, 'w> Combining<'t, 'w> {
             return self.release(tally, out).map(|()| added);
         }
         // Whether a job succeeds must not depend on how much was combined, so no total may outgrow a record.
-        if self.largest_total() + batch.len() > self.work.control().limits.record_size() {
+        if self.largest_total() + batch.len() > self.round.control().limits.record_size() {
             self.drain(tally, out)?;
         }
         let added = self.take_in(batch)?;
         let (records, keys) = (self.records, self.table.len() as u64);
         let held = self.held();
-        let has_room = self.reserved.resize(self.work.budget.fixed + self.table.resident() + held)?;
+        let has_room = self.reserved.resize(self.round.budget.fixed + self.table.resident() + held)?;
         if !has_room && held + self.table.resident() > LEAST {
             return self.release(tally, out).map(|()| added);
         }
@@ -148,7 +148,7 @@ impl<'t, 'w> Combining<'t, 'w> {
             )?;
         }
         if self.folds() {
-            let guest = Self::guest(&mut self.guest, self.work, self.role, self.seed)?;
+            let guest = Self::guest(&mut self.guest, self.round, self.role, self.seed)?;
             guest.call(Call::Fold(&self.slotted.slots, &self.slotted.values), &mut ())?;
             self.slotted.clear();
         }
@@ -175,7 +175,7 @@ impl<'t, 'w> Combining<'t, 'w> {
         self.drain(tally, out)?;
         *self.table = Table::default();
         self.slotted = Slotted::default();
-        self.reserved.resize(self.work.budget.fixed).map(drop)
+        self.reserved.resize(self.round.budget.fixed).map(drop)
     }
 
     /// Passes on all that is held.
@@ -183,10 +183,10 @@ impl<'t, 'w> Combining<'t, 'w> {
         if self.records == 0 {
             return Ok(());
         }
-        let (folds, is_command, stage) = (self.folds(), self.is_command(), self.work.stage);
-        let guest = Self::guest(&mut self.guest, self.work, self.role, self.seed)?;
+        let (folds, is_command, stage) = (self.folds(), self.is_command(), self.round.stage);
+        let guest = Self::guest(&mut self.guest, self.round, self.role, self.seed)?;
         let mut combined =
-            Combined { work: self.work, table: self.table, out, pairs: Buffer::new(), records: 0 };
+            Combined { round: self.round, table: self.table, out, pairs: Buffer::new(), records: 0 };
         if folds {
             let mut totals = Totals { combined: &mut combined, next: 0 };
             guest.call(Call::Drain, &mut totals)?;
@@ -228,7 +228,7 @@ impl<'t, 'w> Combining<'t, 'w> {
         self.fed = self.fed.take().map(|_| Fed::default());
         self.guest
             .take()
-            .map_or(Ok(()), |guest| tally.note(RoleKind::Combiner, guest.into_notes(), self.work.control()))
+            .map_or(Ok(()), |guest| tally.note(RoleKind::Combiner, guest.into_notes(), self.round.control()))
     }
 }
 
@@ -253,7 +253,7 @@ fn by_slot(Slotted { slots, values }: &Slotted, count: usize) -> Decoded<(Vec<u3
 
 /// Where a combiner's output goes.
 struct Combined<'c, 'o> {
-    work: &'c Work<'c>,
+    round: &'c Round<'c>,
     table: &'c Table,
     out: &'c mut Out<'o>,
     pairs: Buffer,
@@ -319,7 +319,7 @@ struct Grouped<'g, 'c, 'o> {
 
 impl Io for Grouped<'_, '_, '_> {
     fn read(&mut self) -> Result<&[u8], Fault> {
-        let size = self.combined.work.batch_size();
+        let size = self.combined.round.batch_size();
         self.batch.clear();
         while let Some(&slot) = self.groups.get(self.fed).filter(|_| self.batch.len() < size) {
             let slot = slot as usize;
@@ -344,7 +344,7 @@ impl Io for Grouped<'_, '_, '_> {
     }
 
     fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
-        let of = &self.combined.work.stage.shuffled.key;
+        let of = &self.combined.round.stage.shuffled.key;
         self.combined.pass(output, |table, pairs| {
             let Some(answers) = &mut self.answers else {
                 // The pairs stay in the partition of those that it was given.

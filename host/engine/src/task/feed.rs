@@ -8,10 +8,10 @@ use mrhost_wire::batch::{Entry, take_pair};
 
 use super::collect::Collector;
 use super::context::{Context, Saved};
-use super::piece::Piece;
 use super::records::{Findings, Records};
 use super::references::References;
-use super::{Work, deliver};
+use super::split::MapSplit;
+use super::{Round, deliver};
 use mrhost_base::error::{Error, ErrorKind, Result};
 use mrhost_base::types::Pair;
 use mrhost_formats::input::{Batch, Wishes};
@@ -19,7 +19,7 @@ use mrhost_guests::guest::{Batches, Fault, Io, MapperInput};
 
 /// One attempt at a task.
 pub struct Attempt<'t, 'w> {
-    pub work: &'w Work<'w>,
+    pub round: &'w Round<'w>,
     pub collector: Collector<'t, 'w>,
     /// Whether no record is suspected yet. Only then do mappers get columns, and references for rests.
     pub is_first: bool,
@@ -33,7 +33,7 @@ pub struct Attempt<'t, 'w> {
 
 /// What the mapper has been given last.
 #[derive(Clone, PartialEq)]
-pub enum Place {
+pub enum Reached {
     Start,
     /// A record of its context.
     Context,
@@ -45,7 +45,7 @@ pub enum Place {
 pub struct Feed<'f, 't, 'w> {
     pub attempt: &'f mut Attempt<'t, 'w>,
     pub records: Records<'f>,
-    pub place: Place,
+    pub place: Reached,
     /// Whether the present instance has rejected a record, and so may hold something of it.
     pub has_rejected: bool,
     pub context: Context,
@@ -62,14 +62,14 @@ pub struct Feed<'f, 't, 'w> {
 impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
     pub fn new(
         attempt: &'f mut Attempt<'t, 'w>,
-        piece: &'f Piece,
+        piece: &'f MapSplit,
         batch: &'f mut Batch,
         findings: &'f mut Findings,
         bytes: &'f mut Buffer,
     ) -> Result<Self> {
-        let work = attempt.work;
-        let input = work.stage.mapper.as_ref().map(|mapper| &mapper.description.inputs[piece.mapper]);
-        let Pair { key, value } = &work.stage.shuffled;
+        let round = attempt.round;
+        let input = round.stage.mapper.as_ref().map(|mapper| &mapper.description.inputs[piece.mapper]);
+        let Pair { key, value } = &round.stage.shuffled;
         let mut wishes = Wishes::default();
         let mut references = None;
         if let Some(input) = input.filter(|_| attempt.is_first && piece.parsed.is_none()) {
@@ -81,10 +81,10 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
         }
         Ok(Self {
             attempt,
-            records: Records::new(piece, work.control(), batch, findings, wishes)?,
+            records: Records::new(piece, round.control(), batch, findings, wishes)?,
             input,
             references: references.filter(|_| value.holds_rest()),
-            place: Place::Start,
+            place: Reached::Start,
             has_rejected: false,
             context: Context::default(),
             replay: VecDeque::new(),
@@ -111,10 +111,10 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
 
     /// Gets ready for a new instance, which goes on with the entry at which the last one failed, unless that is bad.
     pub fn restart(&mut self) {
-        if let Place::Entries(entries) = &self.place {
+        if let Reached::Entries(entries) = &self.place {
             self.next_entry = entries.start;
         }
-        self.place = Place::Start;
+        self.place = Reached::Start;
         self.has_rejected = false;
         self.replay = self.context.records();
     }
@@ -126,7 +126,7 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
             if self.next_entry == self.records.batch.len() {
                 self.next_entry = 0;
                 if !self.records.refill(&mut self.attempt.collector.tally)? {
-                    self.place = Place::End;
+                    self.place = Reached::End;
                     return Ok(None);
                 }
             } else if is_bad(self) {
@@ -138,13 +138,13 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
         let entries = self.next_entry..self.next_entry + self.stretch_length();
         self.next_entry = entries.end;
         self.attempt.collector.tally.counters.map_input_records += entries.len() as u64;
-        self.place = Place::Entries(entries.clone());
+        self.place = Reached::Entries(entries.clone());
         Ok(Some(entries))
     }
 
     /// How many entries from the next on can go to the mapper together.
     fn stretch_length(&self) -> usize {
-        if self.attempt.searches || self.attempt.work.is_slow() {
+        if self.attempt.searches || self.attempt.round.is_slow() {
             return 1;
         }
         let Records { batch, findings, .. } = &self.records;
@@ -158,7 +158,7 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
 
     /// Adds the record that the mapper has just finished to its context.
     fn remember(&mut self) {
-        let Place::Entries(entries) = &self.place else { return };
+        let Reached::Entries(entries) = &self.place else { return };
         let offset = self.offset(entries.start);
         if !self.records.findings.bad.contains_key(&offset) {
             let batch = &self.records.batch;
@@ -173,7 +173,7 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
             let batch = &self.records.batch;
             self.bytes.clear();
             for entry in &batch.entries[entries] {
-                self.attempt.work.stage.shuffled.write_pair(
+                self.attempt.round.stage.shuffled.write_pair(
                     &batch.data[entry.range()],
                     &mut scratch,
                     self.bytes,
@@ -188,19 +188,19 @@ impl<'f, 't, 'w: 'f> Feed<'f, 't, 'w> {
 impl Attempt<'_, '_> {
     /// Takes pairs that hold no references.
     pub fn collect(&mut self, output: &str, mut batch: &[u8]) -> Result<(), Fault> {
-        let Self { work, collector, is_spoiled, .. } = self;
+        let Self { round, collector, is_spoiled, .. } = self;
         if *is_spoiled {
             return Ok(());
         }
-        work.check_sizes(batch)?;
+        round.check_sizes(batch)?;
         if !output.is_empty() {
-            if work.stage.reducers > 0 {
+            if round.stage.reducers > 0 {
                 return Err(Fault::rule("it wrote to a named output, which a mapper can do only with -r 0"));
             }
-            work.check_output(output)?;
+            round.check_output(output)?;
             return Ok(collector.keep(output, batch)?);
         }
-        if !work.is_slow() {
+        if !round.is_slow() {
             return Ok(collector.add(batch)?);
         }
         // It may be the combiner or the partitioner that is slow.
@@ -220,7 +220,7 @@ impl Io for Feed<'_, '_, '_> {
         }
         self.bytes.clear();
         if let Some(Saved { offset, bytes }) = self.replay.pop_front() {
-            self.place = Place::Context;
+            self.place = Reached::Context;
             let entry = Entry { start: 0, end: bytes.len() as u32, offset: 0 };
             deliver::rows(self.input, offset, &bytes, &[entry], self.bytes)?;
             return Ok(self.bytes);
@@ -251,9 +251,9 @@ impl Io for Feed<'_, '_, '_> {
 
     fn reject(&mut self, index: u32, message: String) -> Result<(), Fault> {
         let entry = match &self.place {
-            Place::Context => return Ok(()),
-            Place::Entries(entries) => entries.clone().nth(index as usize),
-            Place::Start | Place::End => None,
+            Reached::Context => return Ok(()),
+            Reached::Entries(entries) => entries.clone().nth(index as usize),
+            Reached::Start | Reached::End => None,
         };
         let entry = entry.ok_or_else(|| Fault::rule("it rejected a record that is not in its batch"))?;
         if !self.has_whole_rows() {
@@ -262,7 +262,7 @@ impl Io for Feed<'_, '_, '_> {
             return Ok(());
         }
         let mut cause = Error::new(ErrorKind::Plugin, &message);
-        if let Some(mapper) = &self.attempt.work.stage.mapper {
+        if let Some(mapper) = &self.attempt.round.stage.mapper {
             cause = cause.within(format_args!("{mapper} failed"));
         }
         self.attempt.is_spoiled = true;

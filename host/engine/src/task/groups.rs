@@ -3,7 +3,7 @@
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::{put_group_end, put_group_entry};
 
-use super::{Counters, Work};
+use super::{Counters, Round};
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
 use mrhost_base::memory::LARGE_RECORD;
@@ -11,7 +11,7 @@ use mrhost_base::types::{Pair, show};
 use mrhost_shuffle::{Merge, same_key};
 
 pub struct Groups<'g, 'r> {
-    work: &'g Work<'g>,
+    round: &'g Round<'g>,
     merge: &'g mut Merge<'r>,
     prefix: usize,
     current: Current<'g>,
@@ -56,8 +56,8 @@ impl Current<'_> {
 }
 
 impl<'g, 'r> Groups<'g, 'r> {
-    pub fn new(work: &'g Work<'g>, merge: &'g mut Merge<'r>) -> Self {
-        let pair = &work.stage.shuffled;
+    pub fn new(round: &'g Round<'g>, merge: &'g mut Merge<'r>) -> Self {
+        let pair = &round.stage.shuffled;
         let current = Current {
             pair,
             has_secondary: pair.has_secondary(),
@@ -67,9 +67,9 @@ impl<'g, 'r> Groups<'g, 'r> {
             scratch: Buffer::new(),
         };
         Self {
-            work,
+            round,
             merge,
-            prefix: work.stage.prefix(),
+            prefix: round.stage.prefix(),
             current,
             batch: Buffer::new(),
             singly: false,
@@ -94,7 +94,7 @@ impl<'g, 'r> Groups<'g, 'r> {
     pub fn next_batch(&mut self) -> Result<&[u8]> {
         let Self { merge, current, batch, counters, .. } = self;
         let before = counters.reduce_shuffle_bytes;
-        let size = self.work.batch_size();
+        let size = self.round.batch_size();
         batch.clear();
         while batch.len() < size {
             let pair = merge.peek().map(|(key, value)| (&key[self.prefix..], value));
@@ -115,7 +115,7 @@ impl<'g, 'r> Groups<'g, 'r> {
             counters.reduce_shuffle_bytes += (key.len() + value.len() + 2) as u64;
             merge.pop()?;
         }
-        self.work.control().events.tell(Event::Progress(counters.reduce_shuffle_bytes - before));
+        self.round.control().events.tell(Event::Progress(counters.reduce_shuffle_bytes - before));
         Ok(batch)
     }
 
@@ -142,7 +142,7 @@ impl<'g, 'r> Groups<'g, 'r> {
             each(key, value)?;
             merge.pop()?;
             if counters.reduce_shuffle_bytes - shown >= 256 << 10 {
-                self.work.control().events.tell(Event::Progress(counters.reduce_shuffle_bytes - shown));
+                self.round.control().events.tell(Event::Progress(counters.reduce_shuffle_bytes - shown));
                 shown = counters.reduce_shuffle_bytes;
             }
         }

@@ -6,7 +6,7 @@
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_pair;
 
-use super::{Sample, Work};
+use super::{Round, Sample};
 use mrhost_base::error::Result;
 use mrhost_base::types::Pair;
 
@@ -46,13 +46,13 @@ impl Marker {
 }
 
 /// The rising keys at which each partition gets a new instance, from the `marks` of all mappers.
-pub fn instance_starts(work: &Work, marks: &Sample) -> Vec<Vec<u8>> {
-    let stage = work.stage;
+pub fn instance_starts(round: &Round, marks: &Sample) -> Vec<Vec<u8>> {
+    let stage = round.stage;
     if !stage.reducer.as_ref().is_some_and(|reducer| reducer.description.stateless) {
         return Vec::new();
     }
     // Each instance may load all side files.
-    let side_bytes: u64 = work.surroundings.files.values().map(|file| file.0.size).sum();
+    let side_bytes: u64 = round.surroundings.files.values().map(|file| file.0.size).sum();
     // A partition has only its share of the keys between two marks, unless it is a range of them.
     let sharers = if stage.total_order { 1 } else { stage.reducers };
     let stride = (INSTANCE_SIZE.max(4 * side_bytes) / MARK_DISTANCE) as usize * sharers as usize;

@@ -6,10 +6,10 @@
 use mrhost_wire::Buffer;
 
 use super::collect::{Collector, MapBuffers};
-use super::feed::{Attempt, Feed, Place};
-use super::piece::Piece;
+use super::feed::{Attempt, Feed, Reached};
 use super::records::Findings;
-use super::{MapTask, Tally, Work, random};
+use super::split::MapSplit;
+use super::{MapTask, Round, Tally, random};
 use mrhost_base::error::{Error, Result, excerpt};
 use mrhost_formats::input::{Batch, Split};
 use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Role, RoleKind};
@@ -52,28 +52,28 @@ enum Recovery {
 }
 
 impl MapWorker {
-    pub fn run(&mut self, work: &Work, task: &MapTask) -> Result<Mapped> {
-        let outcome = self.attempts(work, task);
+    pub fn run(&mut self, round: &Round, task: &MapTask) -> Result<Mapped> {
+        let outcome = self.attempts(round, task);
         if self.buffers.as_ref().is_some_and(MapBuffers::has_met_large) {
             *self = Self::default();
         }
         // A file that changed explains whatever else went wrong.
         task.splits.iter().try_for_each(|piece| piece.split.file.source.verify())?;
-        outcome.map_err(|error| work.stage.blame_malformed(error))
+        outcome.map_err(|error| round.stage.blame_malformed(error))
     }
 
-    fn attempts(&mut self, work: &Work, task: &MapTask) -> Result<Mapped> {
+    fn attempts(&mut self, round: &Round, task: &MapTask) -> Result<Mapped> {
         let splits = &task.splits;
-        let seeds = splits.iter().map(|piece| random::mapper_seed(work.stage, task, &piece.split));
+        let seeds = splits.iter().map(|piece| random::mapper_seed(round.stage, task, &piece.split));
         let seeds: Vec<u64> = seeds.collect::<Result<_>>()?;
         let mut findings: Vec<Findings> = splits.iter().map(|_| Findings::default()).collect();
-        let mut work = work.clone();
+        let mut round = round.clone();
         let mut number = 0;
         let mut mapped = loop {
-            match self.attempt(&work, number, splits, &seeds, &mut findings)? {
+            match self.attempt(&round, number, splits, &seeds, &mut findings)? {
                 Ending::Finished(mapped) => break *mapped,
                 Ending::Spoiled => number += 1,
-                Ending::TimedOut => work = work.slowed(),
+                Ending::TimedOut => round = round.slowed(),
             }
         };
         mapped.tally.note_spills(&mapped.runs);
@@ -86,19 +86,19 @@ impl MapWorker {
 
     fn attempt(
         &mut self,
-        work: &Work,
+        round: &Round,
         number: usize,
-        splits: &[Piece],
+        splits: &[MapSplit],
         seeds: &[u64],
         findings: &mut [Findings],
     ) -> Result<Ending> {
-        let control = work.control();
-        let buffers = self.buffers.get_or_insert_with(|| MapBuffers::new(work));
+        let control = round.control();
+        let buffers = self.buffers.get_or_insert_with(|| MapBuffers::new(round));
         let mut attempt = Attempt {
-            work,
-            collector: Collector::new(work, buffers, seeds[0])?,
-            folds: number == 0 && work.may_fold(),
-            is_first: number == 0 && !work.is_slow(),
+            round,
+            collector: Collector::new(round, buffers, seeds[0])?,
+            folds: number == 0 && round.may_fold(),
+            is_first: number == 0 && !round.is_slow(),
             searches: number >= EXACT_ATTEMPTS,
             is_spoiled: false,
         };
@@ -109,12 +109,12 @@ impl MapWorker {
             for ((piece, seed), findings) in splits.iter().zip(seeds).zip(&mut *findings) {
                 attempt.collector.begin_split(random::position_seed(&piece.split));
                 let mut feed = Feed::new(&mut attempt, piece, &mut self.batch, findings, &mut self.bytes)?;
-                match &work.stage.mapper {
+                match &round.stage.mapper {
                     Some(mapper) => map_piece(mapper, piece, *seed, &mut feed, &mut spare)?,
                     None => feed.pass_on()?,
                 }
                 drop(feed);
-                if work.stage.reducers == 0 {
+                if round.stage.reducers == 0 {
                     let own = attempt.collector.take_runs()?;
                     run_counts.push(own.len());
                     runs.extend(own);
@@ -131,7 +131,7 @@ impl MapWorker {
         let ending = match runs {
             Ok(Some(runs)) => return Ok(Ending::Finished(Box::new(Mapped { runs, run_counts, tally }))),
             Ok(None) => Ending::Spoiled,
-            Err(error) if error.is_timeout() && !work.is_slow() => Ending::TimedOut,
+            Err(error) if error.is_timeout() && !round.is_slow() => Ending::TimedOut,
             Err(error) => {
                 tally.flush_log(control);
                 return Err(error);
@@ -145,12 +145,12 @@ impl MapWorker {
 /// `spare` is the instance that mapped the piece before, if its mapper is reusable. A task's splits are of one input.
 fn map_piece<'w>(
     mapper: &'w Role,
-    piece: &Piece,
+    piece: &MapSplit,
     seed: u64,
     feed: &mut Feed,
     spare: &mut Option<Guest<'w>>,
 ) -> Result<()> {
-    let work = feed.attempt.work;
+    let round = feed.attempt.round;
     let input = &mapper.description.inputs[piece.mapper];
     let mut assignment = Assignment::new(RoleKind::Mapper, seed)
         .with("input", &input.name)
@@ -167,10 +167,10 @@ fn map_piece<'w>(
     loop {
         let mut guest = match spare.take() {
             Some(guest) => guest.reassigned(assignment.clone()),
-            None => Guest::start(mapper, &work.surroundings, assignment.clone())?,
+            None => Guest::start(mapper, &round.surroundings, assignment.clone())?,
         };
         let outcome = guest.call(Call::Run, feed);
-        feed.attempt.collector.tally.note(RoleKind::Mapper, guest.take_notes(), work.control())?;
+        feed.attempt.collector.tally.note(RoleKind::Mapper, guest.take_notes(), round.control())?;
         let Err(Fault { error, blame }) = outcome else {
             *spare = input.reusable.then_some(guest);
             return feed.finish();
@@ -195,18 +195,18 @@ fn recover(error: Error, feed: &mut Feed, split: &Split, independent: bool) -> R
     let go_on = if goes_on { Recovery::NewInstance } else { Recovery::NextAttempt };
     match feed.place.clone() {
         // The combiner inside a folding mapper may be what failed.
-        Place::Entries(entries) if entries.len() > 1 || feed.attempt.folds || !feed.has_whole_rows() => {
+        Reached::Entries(entries) if entries.len() > 1 || feed.attempt.folds || !feed.has_whole_rows() => {
             feed.records.findings.singly_from = Some(feed.offset(entries.start));
             Ok(Recovery::NextAttempt)
         }
         // What it kept of a rejected record may be the cause, so see whether it happens without.
-        Place::Entries(_) if feed.has_rejected && !independent => Ok(go_on),
-        Place::Entries(entries) => {
+        Reached::Entries(_) if feed.has_rejected && !independent => Ok(go_on),
+        Reached::Entries(entries) => {
             feed.records.skip(feed.offset(entries.start), error)?;
             Ok(go_on)
         }
-        Place::Context if feed.context.shorten() => Ok(Recovery::NewInstance),
-        Place::End if has_met_bad || feed.attempt.folds => Ok(Recovery::NextAttempt),
+        Reached::Context if feed.context.shorten() => Ok(Recovery::NewInstance),
+        Reached::End if has_met_bad || feed.attempt.folds => Ok(Recovery::NextAttempt),
         _ => Err(locate(error, feed, split)),
     }
 }
@@ -215,8 +215,8 @@ fn recover(error: Error, feed: &mut Feed, split: &Split, independent: bool) -> R
 fn locate(error: Error, feed: &Feed, split: &Split) -> Error {
     let file = &split.file;
     let entries = match &feed.place {
-        Place::Entries(entries) => entries,
-        Place::End => {
+        Reached::Entries(entries) => entries,
+        Reached::End => {
             return error.note(format_args!("after the last record of a split of {}", file.source.name));
         }
         _ => return error.note(format_args!("before the first record of a split of {}", file.source.name)),

@@ -8,8 +8,8 @@ use mrhost_wire::batch::{each_pair, put_pair};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Mapped, Piece, Tally, Work};
-use crate::dataset::{Home, Part, PartId, Phase};
+use super::{MapSplit, Mapped, Round, Tally};
+use crate::dataset::{FileSink, Part, PartId, Phase};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_base::parallel::Chunks;
@@ -19,7 +19,7 @@ use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
 
 #[derive(Clone, Copy)]
 pub enum TaskOutput<'d, 'w> {
-    Files(&'d Layout, &'d Home),
+    Files(&'d Layout, &'d FileSink),
     /// One stream for all parts, which must be written in order.
     Stream(&'d Layout, &'d Mutex<Writer<'w>>),
 }
@@ -44,7 +44,7 @@ impl<'d> TaskOutput<'d, '_> {
     /// Writes what `produce` renders as the files of one task.
     pub fn write(
         self,
-        work: &Work,
+        round: &Round,
         phase: Phase,
         task: usize,
         produce: impl FnOnce(&mut Chunks) -> Result<()>,
@@ -52,13 +52,13 @@ impl<'d> TaskOutput<'d, '_> {
         match self {
             Self::Files(layout, home) => {
                 let files = TaskFiles {
-                    control: work.control(),
-                    store: &work.store,
-                    room: work.budget.task / 4,
+                    control: round.control(),
+                    store: &round.store,
+                    room: round.budget.task / 4,
                     layout,
                     home,
                     main: PartId { output: String::new(), phase, task },
-                    is_lazy: work.lazy_output,
+                    is_lazy: round.lazy_output,
                 };
                 files.write(produce)
             }
@@ -80,7 +80,7 @@ pub struct TaskFiles<'t> {
     /// The memory for sorting.
     pub room: usize,
     pub layout: &'t Layout,
-    pub home: &'t Home,
+    pub home: &'t FileSink,
     /// The part that takes what has no name.
     pub main: PartId,
     /// Whether a part with no records is left out.
@@ -152,7 +152,7 @@ impl TaskFiles<'_> {
     }
 
     fn max_file_size(&self) -> Option<u64> {
-        if let Home::Folder(staging, _) = self.home { staging.max_file_size } else { None }
+        if let FileSink::Folder(staging, _) = self.home { staging.max_file_size } else { None }
     }
 
     /// Writes what `merge` has next for the output `name`, in files of at most `most` bytes.
@@ -160,7 +160,7 @@ impl TaskFiles<'_> {
         let mut parts = Vec::new();
         // How much of the next chunk is written.
         let mut done = 0;
-        while let Home::Folder(staging, naming) = self.home
+        while let FileSink::Folder(staging, naming) = self.home
             && merge.peek().is_some_and(|(next, _)| next == name)
         {
             self.control.stop.check()?;
@@ -168,7 +168,8 @@ impl TaskFiles<'_> {
                 self.control.quotas.add_output_file()?;
             }
             let (staging, meter) = staging.for_file(parts.len());
-            let files = TaskFiles { home: &Home::Folder(staging, *naming), main: self.main.clone(), ..*self };
+            let files =
+                TaskFiles { home: &FileSink::Folder(staging, *naming), main: self.main.clone(), ..*self };
             let mut filler = Filler::new(most, meter);
             parts.push(files.write_part(&String::from_utf8_lossy(name), |writer| {
                 while let Some((_, chunk)) = merge.peek().filter(|(next, _)| *next == name) {
@@ -243,23 +244,23 @@ impl<'e, 's> Emitted<'e, 's> {
 
 /// Writes the output of a task of a map-only stage: a part for each of its pieces.
 pub fn write_mapped(
-    work: &Work,
+    round: &Round,
     destination: TaskOutput,
-    pieces: &[Piece],
+    pieces: &[MapSplit],
     mapped: &Mapped,
 ) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut start = 0;
     for (piece, count) in pieces.iter().zip(&mapped.run_counts) {
-        parts.extend(write_piece(work, destination, piece.part, &mapped.runs[start..start + count])?);
+        parts.extend(write_piece(round, destination, piece.part, &mapped.runs[start..start + count])?);
         start += count;
     }
     Ok(parts)
 }
 
-fn write_piece(work: &Work, destination: TaskOutput, number: usize, runs: &[Run]) -> Result<Vec<Part>> {
-    let files = destination.write(work, Phase::Map, number, |sink| {
-        let mut emitted = Emitted::new(work.control(), destination.layout(), sink);
+fn write_piece(round: &Round, destination: TaskOutput, number: usize, runs: &[Run]) -> Result<Vec<Part>> {
+    let files = destination.write(round, Phase::Map, number, |sink| {
+        let mut emitted = Emitted::new(round.control(), destination.layout(), sink);
         for run in runs {
             run.each_batch(|kept| {
                 each_pair(kept, |name, pairs| emitted.batch(&String::from_utf8_lossy(name), pairs))
@@ -267,5 +268,5 @@ fn write_piece(work: &Work, destination: TaskOutput, number: usize, runs: &[Run]
         }
         emitted.finish().map(drop)
     });
-    files.map_err(|error| work.stage.blame_malformed(error))
+    files.map_err(|error| round.stage.blame_malformed(error))
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use mrhost_wire::Buffer;
 
 use super::bad::BadRecord;
-use super::piece::{Piece, write_parsed};
+use super::split::{MapSplit, write_parsed};
 use super::tally::Tally;
-use crate::dataset::{Home, Stored};
+use crate::dataset::{FileSink, WrittenFile};
 use mrhost_base::control::{Control, Event};
 use mrhost_base::error::{Error, ErrorKind, Result, fail};
 use mrhost_base::size;
@@ -38,7 +38,7 @@ impl Findings {
 }
 
 pub struct Records<'r> {
-    piece: &'r Piece,
+    piece: &'r MapSplit,
     control: &'r Control,
     reader: Box<dyn Reader + 'r>,
     pub batch: &'r mut Batch,
@@ -50,7 +50,7 @@ pub struct Records<'r> {
 
 impl<'r> Records<'r> {
     pub fn new(
-        piece: &'r Piece,
+        piece: &'r MapSplit,
         control: &'r Control,
         batch: &'r mut Batch,
         findings: &'r mut Findings,
@@ -103,8 +103,11 @@ impl<'r> Records<'r> {
     fn earn_quota(&self, size: u64, tally: &mut Tally) {
         let file = self.file();
         if file.input.earns_quota && self.piece.parsed.is_none() {
-            let earned =
-                if file.source.is_imagined() { NUMBER_WORTH * self.batch.entries.len() as u64 } else { size };
+            let earned = if file.source.is_generated() {
+                NUMBER_WORTH * self.batch.entries.len() as u64
+            } else {
+                size
+            };
             self.control.quotas.consume(earned);
             tally.consumed += earned;
         }
@@ -155,12 +158,12 @@ impl<'r> Records<'r> {
 /// Keeps the records of a piece in their parsed form, as file `number` of `home`. With an `allowance` it takes
 /// only so many, counts that down, and keeps their text for messages.
 pub fn parse(
-    piece: &Piece,
+    piece: &MapSplit,
     number: usize,
     allowance: Option<&mut u64>,
-    home: &Home,
+    home: &FileSink,
     control: &Control,
-) -> Result<(Stored, Tally)> {
+) -> Result<(WrittenFile, Tally)> {
     let mut batch = Batch::default();
     let mut findings = Findings::default();
     let mut records = Records::new(piece, control, &mut batch, &mut findings, Wishes::default())?;

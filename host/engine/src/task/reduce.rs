@@ -11,7 +11,7 @@ use super::groups::Groups;
 use super::instances::{INSTANCE_SIZE, instance_starts};
 use super::part::Emitted;
 use super::resumable::Resumable;
-use super::{Tally, TaskOutput, Work, Written, random};
+use super::{Round, Tally, TaskOutput, Written, random};
 use crate::dataset::Phase;
 use mrhost_base::error::{Error, Result};
 use mrhost_base::parallel::{self, Chunks};
@@ -30,17 +30,17 @@ pub struct Shuffled {
 
 impl Shuffled {
     /// From the ledger of a round whose map tasks have all finished.
-    pub fn of(work: &Work) -> Self {
-        let tally = &work.ledger.0.lock().tally;
-        Self { seed: tally.seed, instance_starts: instance_starts(work, &tally.marks) }
+    pub fn of(round: &Round) -> Self {
+        let tally = &round.ledger.0.lock().tally;
+        Self { seed: tally.seed, instance_starts: instance_starts(round, &tally.marks) }
     }
 }
 
 /// What the reduce tasks of a stage share.
 pub struct Reducing<'r, 'w> {
-    work: &'r Work<'r>,
+    round: &'r Round<'r>,
     /// For the second attempt at a partition whose reducer has timed out.
-    slow_work: Work<'r>,
+    slow_round: Round<'r>,
     shuffled: &'r Shuffled,
     runs: &'r [Run],
     outline: Outline<'r>,
@@ -50,7 +50,7 @@ pub struct Reducing<'r, 'w> {
 /// One attempt at a partition.
 struct Task<'t, 'r, 'w> {
     shared: &'t Reducing<'r, 'w>,
-    work: &'t Work<'r>,
+    round: &'t Round<'r>,
     partition: u32,
     /// The rising keys, inside its range, at which a new instance of the reducer takes over.
     starts: &'t [Vec<u8>],
@@ -62,12 +62,12 @@ struct Task<'t, 'r, 'w> {
 impl<'r, 'w> Reducing<'r, 'w> {
     /// `runs` are few enough for one merge.
     pub fn new(
-        work: &'r Work<'r>,
+        round: &'r Round<'r>,
         shuffled: &'r Shuffled,
         runs: &'r [Run],
         destination: TaskOutput<'r, 'w>,
     ) -> Self {
-        Self { work, slow_work: work.slowed(), shuffled, runs, outline: Outline::new(runs), destination }
+        Self { round, slow_round: round.slowed(), shuffled, runs, outline: Outline::new(runs), destination }
     }
 
     /// Reduces `partition`, whose keys are `range`. `merge` serves partition after partition, and saves finding
@@ -79,16 +79,16 @@ impl<'r, 'w> Reducing<'r, 'w> {
         threads: usize,
         merge: &mut Merge<'r>,
     ) -> Result<Written> {
-        let prefix = &partition.to_be_bytes()[4 - self.work.stage.prefix()..];
+        let prefix = &partition.to_be_bytes()[4 - self.round.stage.prefix()..];
         let starts = self.shuffled.instance_starts.iter().map(|key| [prefix, key].concat());
         let starts = &starts.filter(|key| is_inside(key, range)).collect::<Vec<_>>();
         let mut tally = Tally::default();
-        let parts = self.destination.write(self.work, Phase::Reduce, partition as usize, |sink| {
+        let parts = self.destination.write(self.round, Phase::Reduce, partition as usize, |sink| {
             let mut sink = Resumable::new(sink);
-            let attempt = |work, merge: &mut Merge<'r>, sink: &mut Resumable| {
+            let attempt = |round, merge: &mut Merge<'r>, sink: &mut Resumable| {
                 let task = Task {
                     shared: self,
-                    work,
+                    round,
                     partition,
                     starts,
                     tally: Mutex::default(),
@@ -98,20 +98,20 @@ impl<'r, 'w> Reducing<'r, 'w> {
                 (outcome, task.tally.into_inner())
             };
             let mut outcome;
-            (outcome, tally) = attempt(self.work, merge, &mut sink);
+            (outcome, tally) = attempt(self.round, merge, &mut sink);
             if outcome.as_ref().is_err_and(Error::is_timeout) {
-                self.work.control().quotas.refund(0, tally.emitted);
+                self.round.control().quotas.refund(0, tally.emitted);
                 sink.start_again();
                 *merge = Merge::new(self.runs);
-                (outcome, tally) = attempt(&self.slow_work, merge, &mut sink);
+                (outcome, tally) = attempt(&self.slow_round, merge, &mut sink);
             }
             outcome
         });
-        Ok(Written { parts: parts.map_err(|error| self.work.stage.blame_malformed(error))?, tally })
+        Ok(Written { parts: parts.map_err(|error| self.round.stage.blame_malformed(error))?, tally })
     }
 
     fn range_size(&self) -> u64 {
-        (16 * self.outline.overhead).max(LEAST_RANGE).min(self.work.budget.task as u64 / 3)
+        (16 * self.outline.overhead).max(LEAST_RANGE).min(self.round.budget.task as u64 / 3)
     }
 }
 
@@ -126,7 +126,7 @@ impl<'r> Task<'_, 'r, '_> {
         if threads == 1 {
             return vec![range.clone()];
         }
-        let Reducing { outline, work, .. } = self.shared;
+        let Reducing { outline, round, .. } = self.shared;
         let size = self.shared.range_size();
         if !self.starts.is_empty() {
             let start_before =
@@ -135,14 +135,14 @@ impl<'r> Task<'_, 'r, '_> {
         }
         let mut scratch = Buffer::new();
         outline.cut(range, size, |key| {
-            let group = work.stage.shuffled.group(&key[work.stage.prefix()..], &mut scratch).ok()?;
-            Some(&key[..work.stage.prefix() + group.len()])
+            let group = round.stage.shuffled.group(&key[round.stage.prefix()..], &mut scratch).ok()?;
+            Some(&key[..round.stage.prefix() + group.len()])
         })
     }
 
-    fn with_merge(&self, work: impl FnOnce(&mut Merge<'r>) -> Result<()>) -> Result<()> {
+    fn with_merge(&self, round: impl FnOnce(&mut Merge<'r>) -> Result<()>) -> Result<()> {
         let mut merge = self.merges.lock().pop().unwrap_or_else(|| Merge::new(self.shared.runs));
-        work(&mut merge)?;
+        round(&mut merge)?;
         self.merges.lock().push(merge);
         Ok(())
     }
@@ -155,13 +155,13 @@ impl<'r> Task<'_, 'r, '_> {
         sink: &mut Chunks,
     ) -> Result<()> {
         let ranges = self.cut(range, threads);
-        let budget = self.work.budget;
+        let budget = self.round.budget;
         // A thread that is ahead must be able to hold what a range turns into.
         let range_size = self.shared.range_size().max(if self.starts.is_empty() { 0 } else { INSTANCE_SIZE });
         let room = if ranges.len() == 1 { 0 } else { (4 * range_size as usize).min(budget.task / 2) };
         let each = budget.reducing_memory(self.shared.runs) + room;
-        let _reserved = self.work.store.pool().reserve(threads.min(ranges.len()) * each)?;
-        match &self.work.stage.reducer {
+        let _reserved = self.round.store.pool().reserve(threads.min(ranges.len()) * each)?;
+        match &self.round.stage.reducer {
             _ if ranges.len() == 1 => self.reduce_share(range, merge, sink),
             Some(reducer) if self.starts.is_empty() => {
                 self.reduce_behind_merges(reducer, range, &ranges, (threads - 1, room), sink)
@@ -183,14 +183,14 @@ impl<'r> Task<'_, 'r, '_> {
     }
 
     fn reduce_range(&self, range: &KeyRange, merge: &mut Merge<'r>, sink: &mut Chunks) -> Result<()> {
-        let work = self.work;
+        let round = self.round;
         let started = Instant::now();
         merge.enter(range)?;
-        let mut groups = Groups::new(work, merge);
-        match &work.stage.reducer {
+        let mut groups = Groups::new(round, merge);
+        match &round.stage.reducer {
             Some(reducer) => self.run(reducer, range, &mut groups, sink)?,
             None => {
-                let mut emitted = Emitted::new(work.control(), self.shared.destination.layout(), sink);
+                let mut emitted = Emitted::new(round.control(), self.shared.destination.layout(), sink);
                 groups.each_pair(|key, value| emitted.pair(key, value))?;
                 groups.counters.reduce_output_records = emitted.finish()?;
             }
@@ -214,7 +214,7 @@ impl<'r> Task<'_, 'r, '_> {
         let merge_range = |index: usize, sink: &mut Chunks| {
             self.with_merge(|merge| {
                 merge.enter(&ranges[index])?;
-                let mut groups = Groups::new(self.work, merge);
+                let mut groups = Groups::new(self.round, merge);
                 while let (first_key, batch @ [_, ..]) = (groups.next_key(), groups.next_batch()?) {
                     sink(&first_key, batch)?;
                 }
@@ -239,7 +239,7 @@ impl<'r> Task<'_, 'r, '_> {
         let instance = self.starts.partition_point(|start| *start <= range.start);
         let seed = random::mix(&[self.shared.shuffled.seed, self.partition.into(), instance as u64]);
         let assignment = Assignment::new(RoleKind::Reducer, seed).with("partition", self.partition);
-        Guest::start(reducer, &self.work.surroundings, assignment)
+        Guest::start(reducer, &self.round.surroundings, assignment)
     }
 
     /// Runs a new instance over `source`, the groups of `range`.
@@ -250,21 +250,21 @@ impl<'r> Task<'_, 'r, '_> {
         source: &mut dyn Source,
         sink: &mut Chunks,
     ) -> Result<()> {
-        let work = self.work;
+        let round = self.round;
         let mut guest = self.start(reducer, range)?;
-        let mut emitted = Emitted::new(work.control(), self.shared.destination.layout(), sink);
-        let mut io = ReducerIo { work, source, emitted: Some(&mut emitted), progress: Progress::Before };
+        let mut emitted = Emitted::new(round.control(), self.shared.destination.layout(), sink);
+        let mut io = ReducerIo { round, source, emitted: Some(&mut emitted), progress: Progress::Before };
         let outcome = guest.call(Call::Run, &mut io);
         let progress = io.progress;
         let mut tally = Tally::default();
-        tally.note(RoleKind::Reducer, guest.into_notes(), work.control())?;
+        tally.note(RoleKind::Reducer, guest.into_notes(), round.control())?;
         let Err(Fault { error, blame }) = outcome else {
             tally.counters.reduce_output_records = emitted.finish()?;
-            return self.tally.lock().add(tally, work.control());
+            return self.tally.lock().add(tally, round.control());
         };
-        work.control().quotas.refund(0, tally.emitted);
-        if blame != Blame::Timeout || work.is_slow() {
-            tally.flush_log(work.control());
+        round.control().quotas.refund(0, tally.emitted);
+        if blame != Blame::Timeout || round.is_slow() {
+            tally.flush_log(round.control());
         }
         let partition = self.partition;
         Err(match progress {
@@ -283,12 +283,12 @@ impl<'r> Task<'_, 'r, '_> {
 
     /// The key at which a reducer traps, found by giving a new instance one group at a time.
     fn find_key(&self, reducer: &Role, range: &KeyRange) -> Option<String> {
-        let work = self.work;
+        let round = self.round;
         let mut merge = Merge::new(self.shared.runs);
         merge.enter(range).ok()?;
-        let mut groups = Groups::new(work, &mut merge);
+        let mut groups = Groups::new(round, &mut merge);
         groups.singly = true;
-        let mut io = ReducerIo { work, source: &mut groups, emitted: None, progress: Progress::Before };
+        let mut io = ReducerIo { round, source: &mut groups, emitted: None, progress: Progress::Before };
         let fault = self.start(reducer, range).ok()?.call(Call::Run, &mut io).err()?;
         (fault.blame == Blame::Trap && matches!(io.progress, Progress::From(_))).then(|| groups.last_key())
     }
@@ -334,7 +334,7 @@ enum Progress {
 }
 
 struct ReducerIo<'i, 'e, 's> {
-    work: &'i Work<'i>,
+    round: &'i Round<'i>,
     source: &'i mut dyn Source,
     emitted: Option<&'i mut Emitted<'e, 's>>,
     progress: Progress,
@@ -342,14 +342,14 @@ struct ReducerIo<'i, 'e, 's> {
 
 impl Io for ReducerIo<'_, '_, '_> {
     fn read(&mut self) -> Result<&[u8], Fault> {
-        let (key, batch) = self.source.next().map_err(|error| self.work.stage.blame_malformed(error))?;
+        let (key, batch) = self.source.next().map_err(|error| self.round.stage.blame_malformed(error))?;
         self.progress = if batch.is_empty() { Progress::After } else { Progress::From(key) };
         Ok(batch)
     }
 
     fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
-        self.work.check_output(output)?;
-        self.work.check_sizes(batch)?;
+        self.round.check_output(output)?;
+        self.round.check_sizes(batch)?;
         self.source.release_batch();
         Ok(self.emitted.as_mut().map_or(Ok(()), |emitted| emitted.batch(output, batch))?)
     }

@@ -123,7 +123,7 @@ struct Growth {
 
 impl Growth {
     fn charge(self, attempt: &mut Attempt) -> Result<(), Fault> {
-        let quotas = &attempt.work.control().quotas;
+        let quotas = &attempt.round.control().quotas;
         let tally = &mut attempt.collector.tally;
         quotas.consume(self.read);
         tally.consumed += self.read;

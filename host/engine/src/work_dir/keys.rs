@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::task::{Piece, Work};
+use crate::task::{MapSplit, Round};
 use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_guests::guest::Role;
 
@@ -37,10 +37,10 @@ fn role(role: &Option<Role>) -> Value {
 }
 
 /// What decides the output of all map tasks of a round.
-fn round(work: &Work) -> Result<Value> {
-    let stage = work.stage;
+fn of_round(round: &Round) -> Result<Value> {
+    let stage = round.stage;
     let mut side_files = BTreeMap::new();
-    for (name, file) in &work.surroundings.files {
+    for (name, file) in &round.surroundings.files {
         side_files.insert(name, file.0.digest()?.to_string());
     }
     Ok(json!({
@@ -50,22 +50,22 @@ fn round(work: &Work) -> Result<Value> {
         // Both decide what a map task notes for the reducers.
         "reducer": [stage.reducer.is_some(), stage.draws_random],
         // Only a total order's sample is part of the result.
-        "sample": stage.cuts_by_sample().then_some(work.sample_size),
+        "sample": stage.cuts_by_sample().then_some(round.sample_size),
         "parameters": stage.parameters,
-        "properties": work.surroundings.properties,
-        "seed": work.surroundings.seed,
+        "properties": round.surroundings.properties,
+        "seed": round.surroundings.seed,
         "side_files": side_files,
-        "names": [json!(work.names_read), json!(work.refuses_names)],
+        "names": [json!(round.names_read), json!(round.refuses_names)],
         // Warnings are not kept, so a job that must have none cannot trust the work of one that may.
-        "strict": work.control().limits.strict,
+        "strict": round.control().limits.strict,
     }))
 }
 
-pub fn of_map_task(work: &Work, piece: &Piece) -> Result<MapKeys> {
+pub fn of_map_task(round: &Round, piece: &MapSplit) -> Result<MapKeys> {
     let split = &piece.split;
     let source = &split.file.source;
     let unnumbered = hash(&json!({
-        "round": round(work)?,
+        "round": of_round(round)?,
         "file": [json!(source.name), json!(source.digest()?.to_string()), json!(source.size)],
         "split": [split.start(), split.range.start, split.range.end],
         "context": split.file.context(),
@@ -78,11 +78,11 @@ pub fn of_map_task(work: &Work, piece: &Piece) -> Result<MapKeys> {
     Ok(MapKeys { unnumbered, numbered })
 }
 
-pub fn of_stage(work: &Work, map_tasks: &[&str]) -> Result<String> {
+pub fn of_stage(round: &Round, map_tasks: &[&str]) -> Result<String> {
     Ok(hash(&json!({
-        "round": round(work)?,
+        "round": of_round(round)?,
         "map_tasks": map_tasks,
-        "reducer": role(&work.stage.reducer),
-        "lazy": work.lazy_output,
+        "reducer": role(&round.stage.reducer),
+        "lazy": round.lazy_output,
     })))
 }

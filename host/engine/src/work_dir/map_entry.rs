@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Folders;
 use super::frames::{FrameReader, FrameWriter};
 use super::keys::MapKeys;
-use crate::task::{Mapped, Tally, Work};
+use crate::task::{Mapped, Round, Tally};
 use mrhost_base::error::Result;
 use mrhost_shuffle::RunWriter;
 
@@ -24,17 +24,17 @@ impl MapEntry {
     }
 
     /// The kept output, unless there is none or it is damaged.
-    pub fn load(&self, work: &Work) -> Result<Option<Mapped>> {
+    pub fn load(&self, round: &Round) -> Result<Option<Mapped>> {
         let Some(mut input) = self.open() else { return Ok(None) };
         let Some((tally, sizes)) = input.header::<(Tally, Vec<u64>)>(MAGIC) else {
-            return super::damaged(work);
+            return super::damaged(round);
         };
         let mut runs = Vec::new();
         for mut left in sizes {
-            let mut writer = RunWriter::new(&work.store, left.min(input.size))?;
+            let mut writer = RunWriter::new(&round.store, left.min(input.size))?;
             while left > 0 {
-                work.control().stop.check()?;
-                let Some(batch) = input.frame(left) else { return super::damaged(work) };
+                round.control().stop.check()?;
+                let Some(batch) = input.frame(left) else { return super::damaged(round) };
                 left -= batch.len() as u64;
                 writer.push_batch(&batch)?;
             }
@@ -42,12 +42,12 @@ impl MapEntry {
         }
         let mut tally = tally.reused(1);
         tally.note_spills(&runs);
-        tally.admit(work.control())?;
+        tally.admit(round.control())?;
         Ok(Some(Mapped { run_counts: vec![runs.len()], runs, tally }))
     }
 
-    pub fn save(&self, work: &Work, mapped: &Mapped) -> Result<()> {
-        super::check_worth_keeping(work)?;
+    pub fn save(&self, round: &Round, mapped: &Mapped) -> Result<()> {
+        super::check_worth_keeping(round)?;
         let key = if mapped.tally.asked_file_number { &self.keys.numbered } else { &self.keys.unnumbered };
         let sizes: Vec<u64> = mapped.runs.iter().map(|run| run.size).collect();
         let mut out = FrameWriter::create(self.folders.path(key), MAGIC, &(&mapped.tally, sizes))?;

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use stage_entry::StageEntry;
 
-use crate::task::{MapTask, Piece, RoundId, Work};
+use crate::task::{MapSplit, MapTask, Round, RoundId};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 
 /// Names the version of the layout, and is the file that a job locks.
@@ -64,31 +64,31 @@ impl WorkDir {
         Ok(Self { folders, history: Mutex::default(), sizes: Mutex::default(), _lock: lock })
     }
 
-    pub fn begin_round(&self, work: &Work) -> Result<()> {
-        if work.id.number == 1 {
-            self.history.lock().hasher.update(keys::of_stage(work, &[])?.as_bytes());
+    pub fn begin_round(&self, round: &Round) -> Result<()> {
+        if round.id.number == 1 {
+            self.history.lock().hasher.update(keys::of_stage(round, &[])?.as_bytes());
         }
         Ok(())
     }
 
-    pub fn map_entry(&self, work: &Work, piece: &Piece) -> Result<MapEntry> {
-        let keys = keys::of_map_task(work, piece)?;
+    pub fn map_entry(&self, round: &Round, piece: &MapSplit) -> Result<MapEntry> {
+        let keys = keys::of_map_task(round, piece)?;
         self.history.lock().hasher.update(keys.numbered.as_bytes());
         Ok(MapEntry { folders: self.folders.clone(), keys })
     }
 
     /// The entry of the round that has these map tasks. Theirs are kept too, for a job in which only some change.
-    pub fn stage_entry(&self, work: &Work, tasks: &[MapTask]) -> Result<StageEntry> {
+    pub fn stage_entry(&self, round: &Round, tasks: &[MapTask]) -> Result<StageEntry> {
         let map_tasks = tasks.len() as u64;
-        if work.id.number > 1 {
-            return Ok(self.entry_of_later_round(work.id.stage, work.id.number, map_tasks));
+        if round.id.number > 1 {
+            return Ok(self.entry_of_later_round(round.id.stage, round.id.number, map_tasks));
         }
         let mut map_keys = Vec::new();
         for entry in tasks.iter().filter_map(|task| task.entry.as_ref()) {
             entry.open();
             map_keys.push(entry.keys.numbered.as_str());
         }
-        let key = keys::of_stage(work, &map_keys)?;
+        let key = keys::of_stage(round, &map_keys)?;
         Ok(StageEntry {
             folders: self.folders.clone(),
             key,
@@ -143,13 +143,13 @@ impl Folders {
     }
 }
 
-fn damaged<T>(work: &Work) -> Result<Option<T>> {
-    work.control().events.warn("an entry of the work folder is damaged, and is made again");
+fn damaged<T>(round: &Round) -> Result<Option<T>> {
+    round.control().events.warn("an entry of the work folder is damaged, and is made again");
     Ok(None)
 }
 
 /// Fails if what was just made may not be what its key says.
-fn check_worth_keeping(work: &Work) -> Result<()> {
-    work.control().stop.check()?;
-    work.surroundings.files.values().try_for_each(|file| file.0.verify())
+fn check_worth_keeping(round: &Round) -> Result<()> {
+    round.control().stop.check()?;
+    round.surroundings.files.values().try_for_each(|file| file.0.verify())
 }

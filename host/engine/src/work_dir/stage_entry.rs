@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Folders;
 use super::frames::{FrameReader, FrameWriter};
-use crate::dataset::{Dataset, Home, Part, PartId};
-use crate::task::{Sample, Tally, Work};
+use crate::dataset::{Dataset, FileSink, Part, PartId};
+use crate::task::{Round, Sample, Tally};
 use mrhost_base::error::{ErrorKind, OrError, Result, fail};
 use mrhost_storage::Source;
 
@@ -56,46 +56,46 @@ impl StageEntry {
     }
 
     /// Copies the kept parts to `home`, unless there are none or they are damaged.
-    pub fn load(&self, work: &Work, home: &Home) -> Result<Option<KeptStage>> {
-        let kept = self.read(work, home)?;
+    pub fn load(&self, round: &Round, home: &FileSink) -> Result<Option<KeptStage>> {
+        let kept = self.read(round, home)?;
         if kept.is_none() && self.is_required {
             fail!(System, "the work folder changed while the job was using it");
         }
         Ok(kept)
     }
 
-    fn read(&self, work: &Work, home: &Home) -> Result<Option<KeptStage>> {
+    fn read(&self, round: &Round, home: &FileSink) -> Result<Option<KeptStage>> {
         let Some(mut input) = self.folders.open(&self.key) else { return Ok(None) };
-        let Some(header) = input.header::<Header>(MAGIC) else { return super::damaged(work) };
+        let Some(header) = input.header::<Header>(MAGIC) else { return super::damaged(round) };
         let mut parts = Vec::new();
         for part in header.parts {
-            let Some(part) = copy(part, &mut input, home, work)? else { return super::damaged(work) };
+            let Some(part) = copy(part, &mut input, home, round)? else { return super::damaged(round) };
             parts.push(part);
         }
         let tally = header.tally.reused(header.map_tasks);
-        tally.admit(work.control())?;
+        tally.admit(round.control())?;
         Ok(Some(KeptStage { parts, tally }))
     }
 
     pub fn save(
         &self,
-        work: &Work,
+        round: &Round,
         made: &Dataset,
         tally: &Tally,
         is_published: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        super::check_worth_keeping(work)?;
+        super::check_worth_keeping(round)?;
         // Only this round's reducers needed those.
         let tally = Tally { marks: Sample::default(), ..tally.clone() };
         if let Some(key) = &self.summary_key {
             let published: Vec<_> =
                 made.parts.iter().filter(|part| is_published(&part.id.output)).cloned().collect();
-            self.write(key, work, &published, Tally { sample: Sample::default(), ..tally.clone() })?;
+            self.write(key, round, &published, Tally { sample: Sample::default(), ..tally.clone() })?;
         }
-        self.write(&self.key, work, &made.parts, tally)
+        self.write(&self.key, round, &made.parts, tally)
     }
 
-    fn write(&self, key: &str, work: &Work, parts: &[Part<Source>], tally: Tally) -> Result<()> {
+    fn write(&self, key: &str, round: &Round, parts: &[Part<Source>], tally: Tally) -> Result<()> {
         let describe = |Part { id, file }: &Part<Source>| PartHeader {
             id: id.clone(),
             name: file.name.clone(),
@@ -105,7 +105,7 @@ impl StageEntry {
         let mut out = FrameWriter::create(self.folders.path(key), MAGIC, &header)?;
         for Part { file, .. } in parts {
             for start in (0..file.size).step_by(FRAME as usize) {
-                work.control().stop.check()?;
+                round.control().stop.check()?;
                 out.frame(&file.read_bytes(start..start + FRAME)?)?;
             }
         }
@@ -113,13 +113,13 @@ impl StageEntry {
     }
 }
 
-fn copy(part: PartHeader, input: &mut FrameReader, home: &Home, work: &Work) -> Result<Option<Part>> {
+fn copy(part: PartHeader, input: &mut FrameReader, home: &FileSink, round: &Round) -> Result<Option<Part>> {
     let mut left = part.size;
     let file = home.write(&part.name, |out| {
         while left > 0
             && let Some(bytes) = input.frame(left)
         {
-            work.control().stop.check()?;
+            round.control().stop.check()?;
             left -= bytes.len() as u64;
             out.write_all(&bytes).or_error(ErrorKind::System, || format!("cannot write {}", part.name))?;
         }

@@ -86,7 +86,7 @@ pub fn by_records(file: &InputFile, count: u64) -> Result<Vec<u64>> {
     let too_many =
         || error!(Limit, "with {count} lines to a task, {name} makes more than {MOST_TASKS} tasks");
     // A generator's numbers are its offsets.
-    if file.source.is_imagined() {
+    if file.source.is_generated() {
         if file.source.size.div_ceil(count) > MOST_TASKS as u64 {
             return Err(too_many());
         }

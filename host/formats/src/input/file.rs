@@ -154,7 +154,7 @@ impl InputFile {
 
     /// A piece of this file's content, which `source` holds with no coding.
     pub(super) fn piece(&self, source: Source, start: Position) -> Self {
-        let packed = (!self.source.is_imagined()).then(|| self.source.clone());
+        let packed = (!self.source.is_generated()).then(|| self.source.clone());
         Self { encoding: self.encoding, start, packed, ..Self::new(&self.input, source, self.format.clone()) }
     }
 

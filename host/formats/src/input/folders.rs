@@ -29,7 +29,8 @@ pub fn input_for(input: &Arc<Input>, path: &str) -> Result<Arc<Input>> {
     let mut fields = fields.clone();
     for field in &mut fields {
         if let Some(column) = columns.iter().rfind(|column| is_from_folder(field, column, &input.options)) {
-            let value = note_zone(column, field, path, input).and_then(|()| encode(column.value.as_deref(), field, input));
+            let value = note_zone(column, field, path, input)
+                .and_then(|()| encode(column.value.as_deref(), field, input));
             let value = value.map_err(|why| {
                 let column = excerpt(&column.name);
                 error!(
@@ -48,16 +49,19 @@ pub fn input_for(input: &Arc<Input>, path: &str) -> Result<Arc<Input>> {
 
 /// A time in a folder's name mostly has no zone. Spark's stands for an instant all the same, in a zone that it does not say.
 fn note_zone(column: &FolderColumn, field: &Field, path: &str, input: &Input) -> Result<(), String> {
-    let Some(time) = column.value.as_deref().filter(|_| *field.of.without_options() == Type::Timestamp) else {
+    let Some(time) = column.value.as_deref().filter(|_| *field.of.without_options() == Type::Timestamp)
+    else {
         return Ok(());
     };
     let has_zone = time.parse::<jiff::Timestamp>().is_ok();
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_sparks = name.starts_with("part-") && name.contains(".c00");
     if is_sparks && !has_zone && input.options.time_format.is_none() {
-        return Err("Spark wrote it in its own time zone, which it does not name; declare the field as text, \
+        return Err(
+            "Spark wrote it in its own time zone, which it does not name; declare the field as text, \
              or take the time as it stands with --time-format '%F %T'"
-            .into());
+                .into(),
+        );
     }
     input.census.note_timestamps(has_zone);
     Ok(())

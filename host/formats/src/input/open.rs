@@ -30,7 +30,7 @@ pub struct Examined {
 
 impl InputFile {
     pub fn open(input: &Arc<Input>, source: Source) -> Result<Self> {
-        if source.is_imagined() {
+        if source.is_generated() {
             return Ok(Self::new(input, source, Arc::new(Numbers)));
         }
         let input = &folders::input_for(&with_common(input, input.census.common()), &source.name)?;

@@ -56,7 +56,7 @@ impl Split {
 
     /// Lets go of the bytes of a stream's piece, until [`Self::read_from`] gives it a copy of them.
     pub fn detached(self) -> Self {
-        self.read_from(&Source::imagined("", 0))
+        self.read_from(&Source::generated("", 0))
     }
 
     pub fn read_from(self, copy: &Source) -> Self {

@@ -44,7 +44,7 @@ impl Stream {
         temp_dir: &Path,
     ) -> Result<Self> {
         let input = &super::folders::input_for(input, name)?;
-        let unread = Source::imagined(name, 0);
+        let unread = Source::generated(name, 0);
         let Examined { format, coding, mut content } = examine(input, &unread, raw)?;
         if format.is_container() {
             let copy = copy(&unread, input, &mut content, temp_dir)?;

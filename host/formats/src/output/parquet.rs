@@ -37,7 +37,8 @@ pub struct Writer<W: Write + Send> {
 /// a file that has no other column.
 fn writers_of(column: &FieldRef, properties: WriterProperties) -> Result<Vec<ArrowColumnWriter>> {
     let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
-    let alone = ArrowWriter::try_new_with_options(std::io::sink(), Schema::new([column.clone()]).into(), options)?;
+    let alone =
+        ArrowWriter::try_new_with_options(std::io::sink(), Schema::new([column.clone()]).into(), options)?;
     alone.into_serialized_writer()?.1.create_column_writers(0)
 }
 
@@ -83,7 +84,8 @@ impl<W: Write + Send> Writer<W> {
         let batches = std::mem::take(&mut self.group);
         self.pending = 0;
         let Some(first) = batches.first() else { return Ok(()) };
-        let properties = self.out.properties().as_ref().clone().into_builder().set_key_value_metadata(None).build();
+        let properties =
+            self.out.properties().as_ref().clone().into_builder().set_key_value_metadata(None).build();
         let mut group = self.out.next_row_group()?;
         for (index, column) in first.schema_ref().fields().iter().enumerate() {
             let mut writers = writers_of(column, properties.clone())?;
@@ -93,7 +95,7 @@ impl<W: Write + Send> Writer<W> {
             }
             writers.into_iter().try_for_each(|writer| writer.close()?.append_to_row_group(&mut group))?;
         }
-group.close().map(drop)
+        group.close().map(drop)
     }
 
     pub fn finish(mut self) -> Result<()> {

@@ -83,11 +83,11 @@ impl Viewer {
         let name = found.name();
         let (source, raw): (_, Box<dyn Read + Send>) = match found {
             Found::File(source) => (source.clone(), source.read(0..source.size)?),
-            Found::Stream(path) => (Source::imagined(&name, 0), Box::new(storage::open_stream(&path)?)),
+            Found::Stream(path) => (Source::generated(&name, 0), Box::new(storage::open_stream(&path)?)),
         };
         let input = self.input(Type::Bytes);
         let Survey { format, codec, encoding, content } = input::survey(&input, &source, raw)?;
-        let is_decoded = source.is_imagined();
+        let is_decoded = source.is_generated();
         let pair = Pair { key: Type::Unit, value: Type::Unit };
         let mut data =
             Data { source, format, codec, encoding, pair, is_decoded, stream: is_decoded.then_some(content) };

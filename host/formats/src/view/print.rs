@@ -72,7 +72,7 @@ impl Viewer {
     /// Tells `layout` what the starts of some tables show.
     fn survey_tables(&self, all: &[Data], layout: &mut Layout) -> Result<()> {
         let input = self.input(all[0].pair.value.clone());
-        for data in all.iter().filter(|data| !data.source.is_imagined()) {
+        for data in all.iter().filter(|data| !data.source.is_generated()) {
             InputFile::open(&self.input_for(data, &input.of), data.source.clone())?;
         }
         self.census.settle()?;

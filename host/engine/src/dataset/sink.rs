@@ -13,33 +13,33 @@ use mrhost_shuffle::Store;
 use mrhost_storage::{Source, Staged, Staging};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Home {
+pub enum FileSink {
     /// A folder that is not yet committed.
     Folder(Staging, Naming),
     #[serde(skip)]
     Store(Arc<Store>),
 }
 
-/// A file that was written to a [`Home`].
+/// A file that was written to a [`FileSink`].
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Stored {
+pub enum WrittenFile {
     Staged(Staged),
     #[serde(skip)]
     Held(Source),
 }
 
-impl Home {
+impl FileSink {
     pub fn write(
         &self,
         name: &str,
         content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-    ) -> Result<Stored> {
+    ) -> Result<WrittenFile> {
         match self {
-            Self::Folder(staging, _) => staging.write(name, content).map(Stored::Staged),
+            Self::Folder(staging, _) => staging.write(name, content).map(WrittenFile::Staged),
             Self::Store(store) => {
                 let mut writer = HeldWriter::new(store);
                 content(&mut writer)?;
-                writer.finish(name).map(Stored::Held)
+                writer.finish(name).map(WrittenFile::Held)
             }
         }
     }
@@ -58,7 +58,7 @@ impl Home {
         id: &PartId,
         workspace: &Workspace,
         content: impl FnOnce(&mut Writer) -> Result<()>,
-    ) -> Result<Stored> {
+    ) -> Result<WrittenFile> {
         let naming = if let Self::Folder(_, naming) = self { *naming } else { Naming::Hadoop };
         let name = &id.file_name(layout, naming)?;
         self.write(name, |out| {
@@ -69,7 +69,7 @@ impl Home {
     }
 }
 
-impl Stored {
+impl WrittenFile {
     pub fn staged(&self) -> Option<Staged> {
         match self {
             Self::Staged(staged) => Some(staged.clone()),

@@ -13,7 +13,7 @@ use mrhost_formats::input::{Batch, Reader, Split};
 use mrhost_storage::Source;
 
 #[derive(Clone)]
-pub struct Piece {
+pub struct MapSplit {
     pub split: Split,
     /// Which of the mapper's inputs it goes to.
     pub mapper: usize,
@@ -27,7 +27,7 @@ pub struct Piece {
     pub parsed: Option<Source>,
 }
 
-impl Piece {
+impl MapSplit {
     pub fn new(split: Split, file_number: usize) -> Self {
         Self { split, mapper: 0, file_number, number: 0, part: 0, parsed: None }
     }

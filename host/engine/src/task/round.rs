@@ -25,7 +25,7 @@ pub struct RoundId {
 }
 
 #[derive(Clone)]
-pub struct Work<'s> {
+pub struct Round<'s> {
     pub id: Arc<RoundId>,
     pub stage: &'s Stage,
     /// Where each task is entered when it has finished.
@@ -43,7 +43,7 @@ pub struct Work<'s> {
     pub lazy_output: bool,
 }
 
-impl Work<'_> {
+impl Round<'_> {
     pub fn control(&self) -> &Control {
         &self.surroundings.control
     }
