@@ -98,7 +98,7 @@ fn only_the_jobs_variables_are_seen() {
     let names =
         place().stream("-input in -mapper 'command.wasm variables' -cmdenv GIVEN=1 -reducer NONE").ok();
     let others: Vec<&str> = names.lines().filter(|name| !name.starts_with("map")).collect();
-    assert_eq!(others, ["GIVEN\t", "a\t1", "b\t2"]);
+    assert_eq!(others, ["GIVEN\t", "TMPDIR\t", "a\t1", "b\t2"]);
 }
 
 /// Runs a module of preview 1 with one import, `$f`, whose `_start` is `body`.
@@ -148,7 +148,7 @@ fn a_module_is_held_to_the_limits() {
 fn nothing_else_runs_without_the_flag() {
     let place = place();
     place.write("script.sh", "#!/bin/sh\ntouch ran\n");
-    for command in ["cat", "script.sh", "'python3 -c print()'", "'sh x.py'"] {
+    for command in ["sort", "script.sh", "'python3 -c print()'", "'sh x.py'"] {
         place.stream(&format!("-input in -mapper {command}")).refused(&["--unsandboxed"]);
     }
     place.stream("-input in -mapper @wordcount").refused(&["a plugin, not a command"]);

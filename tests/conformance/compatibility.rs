@@ -116,3 +116,30 @@ fn a_record_file_with_the_rest_of_its_rows_opens() {
     let from_parquet = r#"{"text":"from columns","count":3,"day":"2024-01-31"}"#;
     assert_eq!(rows.lines().collect::<Vec<_>>(), [from_csv, from_json, from_parquet]);
 }
+
+#[test]
+fn a_rest_of_each_version_keeps_the_types_of_its_columns() {
+    for contract in ["0.1.1", "0.1.1-columns"] {
+        let place = with_fixtures(contract);
+        let columns =
+            place.shell("mrhost cat typed-rest.mrr --output-format parquet >out && mrhost inspect out").ok();
+        for column in ["small  u8", "price  decimal<2>", "tags   list<option<i32>>"] {
+            assert!(columns.contains(column), "{columns}");
+        }
+        let rows = place.shell("mrhost cat out --output-format jsonl").ok();
+        assert_eq!(rows, TYPED_REST, "{contract}");
+    }
+}
+
+const TYPED_REST: &str = concat!(
+    r#"{"id":1,"small":255,"price":12.50,"tags":[1,null],"clock":"13:05:00.25","#,
+    r#""key":"0a1b2c3d-0000-4000-8000-00000000abcd","nanos":"2024-01-31 13:05:00.123456789"}"#,
+    "\n"
+);
+
+#[test]
+fn a_built_mapper_of_columns_runs() {
+    let place = with_fixtures("0.1.1-columns");
+    place.shell("mrhost cat typed-rest.mrr --output-format parquet >in").ok();
+    assert_eq!(place.run("sieve.wasm in --output-format jsonl").ok(), TYPED_REST);
+}

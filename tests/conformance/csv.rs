@@ -16,7 +16,7 @@ fn layout_and_spelling_change_nothing() {
         ("Orders of January;;;\n;;;\n\nid;name;price;day\n\n7;Tea;1.234,50;31/01/2024\n;;;\n", ""),
         ("id\tname\tprice\tday\n7.0\t\"Tea\"\t$1,234.5\tJan 31, 2024", ""),
         ("no|name|price|day|at\n7|Tea|1234,5|20240131|NULL\n", "--delimiter '|' --column id=no --null NULL"),
-        ("a,b,c,d,e,f,g,h,i,j\n7,Tea,1234.50,2024-01-31,,,,,,\n", "--header"),
+        ("a,b,c,d,e,f,g,h,i,j\n7,Tea,1234.50,2024-01-31,,,,,,\n", "--by-position"),
     ];
     for (content, flags) in files {
         assert_eq!(orders(content, flags).ok(), ORDER, "{content}");
@@ -52,8 +52,9 @@ fn a_cell_that_does_not_fit_is_reported_with_file_line_column_and_value() {
 #[test]
 fn without_a_header_a_malformed_first_row_is_a_bad_record() {
     let content = "Orders\n7,Tea,1234.50,2024-01-31,,,,,,\n";
-    orders(content, "").fails(&["line 1", "--header"]);
-    assert_eq!(orders(content, "--max-bad-records 1").ok(), ORDER);
+    orders(content, "").fails(&["`Orders` looks like a header"]);
+    orders(content, "--no-header").fails(&["line 1"]);
+    assert_eq!(orders(content, "--no-header --max-bad-records 1").ok(), ORDER);
 }
 
 #[test]

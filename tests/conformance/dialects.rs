@@ -50,7 +50,7 @@ fn quotes_can_be_other_or_none() {
 #[test]
 fn a_stray_quote_swallows_no_row_unnoticed() {
     let content = "name\tnote\n\"Ada\tOslo\nBo\tRome\nCy\"\tLima\n";
-    _ = echo("in.tsv", content, "").says(0, &["warning", "--quote none"]);
+    echo("in.tsv", content, "").fails(&["line 2", "--quote none"]);
     reads("tsv", content, "--quote none", "\"Ada\tOslo\nBo\tRome\nCy\"\tLima\n");
     echo("in.csv", "name,note,unread\nAda,Oslo,\"x\nBo,Rome,y\n", "").fails(&[
         "line 2",

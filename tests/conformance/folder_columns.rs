@@ -29,10 +29,10 @@ fn names_match_as_headers_do_and_values_are_unescaped() {
 }
 
 #[test]
-fn a_column_in_the_file_comes_first() {
+fn the_folder_comes_before_a_column_in_the_file() {
     let place = Place::with("note=folder/a.csv", "note,name\nown,Ada\n");
     place.write("note=folder/b.jsonl", r#"{"name":"Bo","note":"own"}"#).write("note=folder/c", "Cy,own\n");
-    assert_eq!(echo(&place, "note=folder").ok(), "Ada\town\nBo\town\nCy\town\n");
+    assert_eq!(echo(&place, "note=folder").ok(), "Ada\tfolder\nBo\tfolder\nCy\tfolder\n");
 }
 
 #[test]
@@ -80,23 +80,23 @@ fn a_kept_task_is_not_used_for_another_folder() {
 }
 
 #[test]
-fn a_rest_gets_the_columns_that_its_row_lacks() {
+fn a_rest_gets_the_columns_of_its_folders() {
     let place = Place::with("t/year=2024/city=Oslo/a.csv", "name\nAda\n");
     place.write("t/year=2025/city=__HIVE_DEFAULT_PARTITION__/b.jsonl", "{\"n\":1.50}\n{\"city\":\"own\"}\n");
     let rows = [
         r#"{"name":"Ada","year":"2024","city":"Oslo"}"#,
         r#"{"n":1.50,"year":"2025","city":null}"#,
-        r#"{"city":"own","year":"2025"}"#,
+        r#"{"year":"2025","city":null}"#,
     ];
     assert_eq!(place.shell("mrhost cat t --output-format jsonl").ok(), rows.join("\n") + "\n");
 }
 
 #[test]
-fn inspect_shows_the_folders_of_a_record_file_and_cat_says_that_it_leaves_them_out() {
+fn inspect_and_cat_show_the_folders_of_a_record_file() {
     let place = Place::with("in", "a a\n");
     place.shell("mkdir t && mrhost run @wordcount in -o t/year=2024 --output-format records").ok();
     assert!(place.shell("mrhost inspect t").ok().contains("year: str"));
-    assert_eq!(place.shell("mrhost cat t").says(0, &["without the column", "`year=`"]).out, "a\t2\n");
+    assert_eq!(place.shell("mrhost cat t").ok(), "a\t2\t2024\n");
 }
 
 #[test]

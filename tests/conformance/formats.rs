@@ -50,8 +50,8 @@ fn cat_prints_record_files() {
     place.shell("mrhost cat in --format records").fails(&["not a record file"]);
     place.run("@emp-sort out.mrr").refused(&["types do not fit"]);
     let mut newer = place.bytes("out.mrr/part-r-00000.mrr");
-    newer[8] = 2;
-    place.write("newer.mrr", newer).shell("mrhost cat newer.mrr").fails(&["version 2", "upgrade"]);
+    newer[8] = 3;
+    place.write("newer.mrr", newer).shell("mrhost cat newer.mrr").fails(&["version 3", "upgrade"]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn records_can_be_whole_files_or_of_fixed_length() {
 fn json_goes_by_name_and_its_faults_by_line() {
     let place = Place::with(
         "in.jsonl",
-        "{\"Note\":\"n\",\"more\":[1],\"NAME\":\"a\"}\n\n{\"name\":\"b\"}\n{\"name\n",
+        "{\"Note\":\"n\",\"more\":[1],\"NAME\":\"a\"}\n\n{\"NAME\":\"b\"}\n{\"name\n",
     );
     place.run("@echo in.jsonl").fails(&["line 3", "`note` is missing"]);
     assert_eq!(place.run("@echo in.jsonl --max-bad-records 2").ok(), "a\tn\n");

@@ -23,15 +23,13 @@ fn a_header_that_lacks_a_field_is_an_error() {
 }
 
 #[test]
-fn a_header_of_other_names_is_pointed_out() {
+fn a_header_of_other_names_is_refused() {
     for header in ["Person,Town", "who,where"] {
         let content = format!("{header}\nAda,Oslo\nBo,Rome\n");
-        let outcome =
-            echo(&content, "").says(0, &[header, "looks like a header", "name, note", "--no-header"]);
-        assert_eq!(outcome.out, format!("{}\n{ROWS}", header.replace(',', "\t")));
-        let outcome =
-            echo(&content, "--header").says(0, &[&header.replace(',', ", "), "name, note", "by position"]);
-        assert_eq!(outcome.out, ROWS);
+        echo(&content, "").fails(&[header, "looks like a header", "name, note", "--no-header"]);
+        echo(&content, "--header").fails(&[&header.replace(',', ", "), "name, note", "--by-position"]);
+        is_quiet(echo(&content, "--no-header"), &format!("{}\n{ROWS}", header.replace(',', "\t")));
+        is_quiet(echo(&content, "--by-position"), ROWS);
     }
     is_quiet(echo("Ada,Oslo\nBo,Rome\n", ""), ROWS);
 }
@@ -39,7 +37,7 @@ fn a_header_of_other_names_is_pointed_out() {
 #[test]
 fn a_title_does_not_hide_the_header() {
     let content = "Staff list,March 2024\nname,note\nAda,Oslo\nBo,Rome\n";
-    assert_eq!(echo(content, "").says(0, &["Staff list,March 2024", "title", "--no-header"]).out, ROWS);
+    echo(content, "").fails(&["Staff list,March 2024", "title", "--no-header"]);
     is_quiet(echo(content, "--header"), ROWS);
     is_quiet(echo("Staff list\nMarch,\n\nname,note\nAda,Oslo\nBo,Rome\n", ""), ROWS);
 }
@@ -47,8 +45,8 @@ fn a_title_does_not_hide_the_header() {
 #[test]
 fn a_header_below_many_rows_drops_none_of_them() {
     let content = "Ada,Oslo\nBo,Rome\n".repeat(5) + "name,note\n";
-    let outcome = echo(content, "").says(0, &["`name,note` looks like a header"]);
-    assert_eq!(outcome.out, ROWS.repeat(5) + "name\tnote\n");
+    echo(&content, "").fails(&["`name,note` looks like a header"]);
+    assert_eq!(echo(content, "--no-header").ok(), ROWS.repeat(5) + "name\tnote\n");
 }
 
 #[test]
@@ -89,10 +87,8 @@ fn parquet_and_record_files_follow_the_same_rule() {
     for name in ["other", "half"] {
         place.shell(&format!("mrhost cat {name}.csv --output-format parquet >{name}.parquet")).ok();
     }
-    assert_eq!(
-        place.run("@echo other.parquet").says(0, &["town, person", "name, note", "by position"]).out,
-        ROWS
-    );
+    place.run("@echo other.parquet").fails(&["town, person", "name, note", "--by-position"]);
+    is_quiet(place.run("@echo other.parquet --by-position"), ROWS);
     place.run("@echo half.parquet").fails(&["no column is named `note`", "--column note="]);
     is_quiet(place.run("@echo half.parquet --column note=town"), ROWS);
 

@@ -82,10 +82,10 @@ fn a_value_is_data_and_stays_in_its_folder() {
 }
 
 #[test]
-fn empty_text_goes_where_null_does_with_a_warning() {
+fn empty_text_has_a_folder_of_its_own() {
     let place = Place::with("in.csv", "name,note\nAda,\n");
-    _ = place.run("@echo in.csv -o out.csv --partition-by note").says(0, &["stands for null"]);
-    assert_eq!(place.names("out.csv"), ["_SUCCESS", "note=__HIVE_DEFAULT_PARTITION__"]);
+    place.run("@echo in.csv -o out.csv --partition-by note").ok();
+    assert_eq!(place.names("out.csv"), ["_SUCCESS", "note="]);
     assert_eq!(place.run("@echo out.csv").ok(), "Ada\t\n");
 }
 

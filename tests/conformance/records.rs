@@ -61,9 +61,9 @@ fn any_bytes_can_part_records() {
 }
 
 #[test]
-fn a_delimiter_that_misses_a_files_line_breaks_gets_a_warning() {
+fn a_delimiter_that_misses_a_files_line_breaks_is_refused() {
     let place = Place::with("in", "a\r\n\r\nb\r\n");
-    _ = place.run(r"@numbered in --record-delimiter '\n\n'").says(0, &[r"--record-delimiter '\r\n\r\n'"]);
+    place.run(r"@numbered in --record-delimiter '\n\n'").fails(&[r"--record-delimiter '\r\n\r\n'"]);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn cat_reads_back_every_format_that_it_writes() {
 }
 
 #[test]
-fn a_table_has_the_columns_of_all_its_first_rows() {
+fn a_table_has_the_columns_of_all_its_rows() {
     let place = Place::with("in.jsonl", "{\"a\":1}\n{\"b\":[1, 2],\"a\":\"=x\"}\n{\"c\":-1}\n");
     assert_eq!(
         place.shell("mrhost cat in.jsonl --output-format csv").ok(),
@@ -58,7 +58,8 @@ fn a_table_has_the_columns_of_all_its_first_rows() {
     );
     let long = format!("{{\"a\":\"{}\"}}\n", "x".repeat(100_000)).repeat(50);
     place.write("in.jsonl", long + "{\"late\":1}\n");
-    place.shell("mrhost cat in.jsonl --output-format csv >out").fails(&["`late`", "--output-format jsonl"]);
+    let table = place.shell("mrhost cat in.jsonl --output-format csv").ok();
+    assert!(table.starts_with("a,late\nxxx") && table.ends_with("x,\n,1\n"));
 }
 
 #[test]
@@ -132,7 +133,7 @@ fn parquet_made_of_json_has_the_types_that_inspect_guesses() {
     }
     let stated = place.shell("mrhost cat in.jsonl --output-format parquet >out && mrhost inspect out").ok();
     assert!(stated.starts_with("out: parquet\ncolumns\n  id    i64\n"), "{stated}");
-    let second = r#"{"id":2,"user":{"name":"Bo","tags":[]},"size":2.00000000000000000000000,"any":"two","at":"2024-01-31 13:05:00"}"#;
+    let second = r#"{"id":2,"user":{"name":"Bo","tags":[]},"size":2.00000000000000000000000,"any":"two","at":"2024-01-31 13:05:00Z"}"#;
     assert_eq!(place.shell("mrhost cat out --output-format jsonl | tail -1").ok().trim(), second);
 }
 

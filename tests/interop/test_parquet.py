@@ -86,8 +86,11 @@ def test_a_huge_page_is_read_if_the_budget_holds_it(sql):
     rows = "select if(i % 9 = 0, null, i || repeat('x', 4000)) as long, i % 1000 as id from range(30000) t(i)"
     sql(f"copy ({rows}) to 'in.parquet' (dictionary_size_limit 1000)")
     refusal = run(guest("sieve"), "in.parquet", "--memory=32M", status=1)
-    assert "the column `long` has a page of" in refusal and "--memory" in refusal
-    assert peak_megabytes("run", guest("sieve"), "in.parquet", "--memory=256M", "--output-format=parquet") < 320
+    assert "the column `long` has a page of" in refusal
+    assert "--memory" in refusal
+    assert (
+        peak_megabytes("run", guest("sieve"), "in.parquet", "--memory=256M", "--output-format=parquet") < 320
+    )
     assert sql(f"from read_parquet('out') except all {rows}").fetchall() == []
     assert sql("select count(*) from read_parquet('out')").fetchall() == [(30000,)]
 

@@ -179,7 +179,9 @@ impl<'h> Sample<'h> {
         self.check_length()?;
         let options = &self.input.options;
         let is_renamed = |field: &Field| {
-            names::header_of(field, options) != field.name && names::number_of(field, options).is_none()
+            let is_by_name =
+                names::wants_column(field, options) && names::number_of(field, options).is_none();
+            is_by_name && names::header_of(field, options) != field.name
         };
         if let Some(header) = self.header.as_ref().filter(|_| !options.by_position) {
             return self.layout_by_name(header);
@@ -197,8 +199,8 @@ impl<'h> Sample<'h> {
             }
             None if options.by_position => (!self.fits[0] || self.header_like_row() == Some(0)).then_some(0),
             Some(true) if options.by_position => Some(0),
-            // A rest needs names for what it carries.
-            _ if self.has_rest() => {
+            // A rest needs names for what it carries, and fields that folders give tell nothing of the file.
+            _ if self.has_rest() || !self.fields.iter().any(|field| names::wants_column(field, options)) => {
                 let first = self.first_below_titles();
                 let needs_names = self.fields.iter().any(|field| {
                     field.when_missing().is_none() && names::number_of(field, options).is_none()
