@@ -43,6 +43,8 @@ mod group;
 mod host;
 mod input;
 mod mapper;
+#[cfg(any(test, target_family = "wasm"))]
+mod multiply;
 mod output;
 mod partitioner;
 pub mod pipeline;

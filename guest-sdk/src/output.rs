@@ -38,7 +38,7 @@ impl<K: Data, V: Data> Output<'_, K, V> {
         if self.is_mapper { self.sink.emit_mapped(key, value) } else { self.sink.emit_reduced(&key, &value) }
     }
 
-    /// Writes a pair to a named output: the file `NAME-r-00000`, or in a map-only job `NAME-m-00000`.
+    /// Writes a pair to a named output: the file `NAME-r-00000` or `NAME-m-00000`, or in a pipeline the folder `_NAME`.
     pub fn emit_to(&mut self, name: &str, key: K::At<'_>, value: V::At<'_>) {
         self.sink.emit_to(name, &key, &value);
     }

@@ -56,8 +56,7 @@ def test_we_read_duckdbs(sql, name, source, options):
     sql(f"copy ({source}) to '{name}' {options}")
     run(guest("typed"), name, "--split-size=20K", "-o", "out.parquet")
     assert_same(sql, f"{IN_UTC} from 'out.parquet/*.parquet'")
-    instants = 'select * replace ("at"::timestamptz as "at") from orders'
-    assert sql("from 'out.parquet/*.parquet'").types == sql(instants).types
+    assert sql("from 'out.parquet/*.parquet'").types == sql("from orders").types
 
 
 @pytest.mark.parametrize("codec", ["none", "gzip", "zstd"])

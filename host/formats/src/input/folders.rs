@@ -30,7 +30,7 @@ pub fn input_for(input: &Arc<Input>, path: &str) -> Result<Arc<Input>> {
     for field in &mut fields {
         if let Some(column) = columns.iter().rfind(|column| is_from_folder(field, column, &input.options)) {
             let value = note_zone(column, field, path, input)
-                .and_then(|()| encode(column.value.as_deref(), field, input));
+                .and_then(|()| encode(value_for(column, field, path), field, input));
             let value = value.map_err(|why| {
                 let column = excerpt(&column.name);
                 error!(
@@ -65,6 +65,12 @@ fn note_zone(column: &FolderColumn, field: &Field, path: &str, input: &Input) ->
     }
     input.census.note_timestamps(has_zone);
     Ok(())
+}
+
+/// DuckDB wrote `NULL` for null, and now writes it for that word. A field of text that cannot be null takes the word.
+fn value_for<'c>(column: &'c FolderColumn, field: &Field, path: &str) -> Option<&'c str> {
+    let is_word = field.of.is_bare() && path.contains(&format!("{}=NULL/", column.name));
+    column.value.as_deref().or(is_word.then_some("NULL"))
 }
 
 /// Reads a folder's value as a cell is read.

@@ -59,8 +59,8 @@ impl Projection {
         for (column, of) in wanted {
             columns.push(column);
             add_leaves(&held[column], of, first_leaves[column], &file.input.options, &mut leaves);
-            let is_text =
-                *held[column].data_type() == DataType::Utf8View && held[column].metadata().is_empty();
+            let is_text = *held[column].data_type() == DataType::Utf8View
+                && held[column].extension_type_name().is_none();
             if keeps_dictionaries && is_text && parquet.has_small_dictionaries(first_leaves[column]) {
                 held[column] = retyped(
                     &held[column],
