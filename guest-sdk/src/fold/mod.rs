@@ -140,15 +140,23 @@ impl HotKeys {
     /// The slot of `key`, if it has or can get one.
     #[inline(always)]
     pub fn slot<'k, K: Record<'k>>(&mut self, key: &K) -> Option<u32> {
+        let code = self.known.code(key);
+        if let Some(slot) = code.and_then(|code| self.known.get(code)) {
+            return Some(slot);
+        }
+        let slot = self.look_up(key)?;
+        if let Some(code) = code {
+            self.known.set(code, slot);
+        }
+        Some(slot)
+    }
+
+    #[inline(always)]
+    fn look_up<'k, K: Record<'k>>(&mut self, key: &K) -> Option<u32> {
         if !K::BARE
             && let Some(head) = Head::packed(key)
         {
             return self.table.slot_of_short(head);
-        }
-        if let Some(bytes) = key.bare()
-            && let Some(place) = self.known.place(bytes)
-        {
-            return self.known.get(place, bytes).or_else(|| self.learn(place, bytes));
         }
         let in_batch = key.bare().and_then(|bytes| Some((bytes, window::peek(bytes, |head| *head)?)));
         let (bytes, head) = match in_batch {
@@ -161,16 +169,6 @@ impl HotKeys {
             }
         };
         self.table.slot(bytes, head)
-    }
-
-    /// Looks up a key that starts at `place` of the batch's dictionaries.
-    #[inline(never)]
-    fn learn(&mut self, place: usize, key: &[u8]) -> Option<u32> {
-        self.key.clear();
-        self.key.put(key);
-        let slot = self.table.slot(key, self.key.padded_head())?;
-        self.known.set(place, key, slot);
-        Some(slot)
     }
 
     /// Adds `value` to the total of `slot`.
