@@ -52,6 +52,8 @@ pub struct Blocks<'r> {
     /// What was read past the end of the last block, and its offset.
     carry: Vec<u8>,
     pub offset: u64,
+    /// Whether the last block reached the end of the input.
+    pub is_drained: bool,
 }
 
 impl<'r> Blocks<'r> {
@@ -62,7 +64,7 @@ impl<'r> Blocks<'r> {
         framing: Arc<dyn Framing>,
         most: usize,
     ) -> Self {
-        Self { input, framing, most, carry: Vec::new(), offset }
+        Self { input, framing, most, carry: Vec::new(), offset, is_drained: false }
     }
 
     /// Reads about `size` bytes of records into `block`, and returns their offset; none at the end.
@@ -76,8 +78,9 @@ impl<'r> Blocks<'r> {
             let wanted = step.min(room.saturating_sub(block.len())).max(1);
             let read = fill(&mut self.input, block.room(wanted)).map_err(Stop::Io)?;
             block.advance(read);
+            self.is_drained = read < wanted;
             match self.framing.last_end(block) {
-                _ if read < wanted => break block.len(),
+                _ if self.is_drained => break block.len(),
                 Some(end) => break end,
                 None if block.len() > room => {
                     return Err(Stop::Oversized(self.offset, self.oversized()));

@@ -171,8 +171,9 @@ impl Pieces {
         let mut block = Buffer::new();
         while spool.size < self.size && !self.ended {
             self.whole.input.stop.check()?;
-            let offset = self.blocks.next_of(batch::SIZE.min(self.size as usize), &mut block);
-            self.ended = offset.map_err(|stop| self.stopped(stop))?.is_none();
+            let read = self.blocks.next_of(batch::SIZE.min(self.size as usize), &mut block);
+            read.map_err(|stop| self.stopped(stop))?;
+            self.ended = self.blocks.is_drained;
             if self.whole.format.numbering() == Numbering::Lines {
                 self.line += count_breaks(&block);
             }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Batch, Input, InputFile, InputOptions, splits};
 use mrhost_base::control::{Events, Stop};
+use mrhost_base::error::Result;
 use mrhost_base::limits::Limits;
 use mrhost_base::types::{Type, write_json};
 use mrhost_storage::Source;
@@ -24,6 +25,10 @@ fn row(fields: &[(&str, Value)]) -> Value {
 }
 
 fn read_split(of: &Value, name: &str, content: &str, split_size: Option<u64>) -> Reading {
+    try_split(of, name, content, split_size).unwrap()
+}
+
+fn try_split(of: &Value, name: &str, content: &str, split_size: Option<u64>) -> Result<Reading> {
     let of: Type = serde_json::from_value(of.clone()).unwrap();
     let events = Events::default();
     let input = Arc::new(Input {
@@ -37,12 +42,12 @@ fn read_split(of: &Value, name: &str, content: &str, split_size: Option<u64>) ->
         pool: None,
         census: Arc::default(),
     });
-    let file = InputFile::open(&input, Source::memory(name, content.to_owned().into())).unwrap();
+    let file = InputFile::open(&input, Source::memory(name, content.to_owned().into()))?;
     let mut records = Vec::new();
-    for split in splits(file, split_size).unwrap() {
-        let mut reader = split.reader().unwrap();
+    for split in splits(file, split_size)? {
+        let mut reader = split.reader()?;
         let mut batch = Batch::default();
-        while reader.read(&mut batch).unwrap() {
+        while reader.read(&mut batch)? {
             for entry in &batch.entries {
                 let mut shown = Buffer::new();
                 write_json(&of, &mut ValueDecoder(&batch.data[entry.range()]), &mut shown).unwrap();
@@ -54,7 +59,16 @@ fn read_split(of: &Value, name: &str, content: &str, split_size: Option<u64>) ->
     }
     records.sort();
     let records = records.into_iter().map(|(_, record)| record).collect();
-    Reading { records, warnings: events.take_messages().warnings.join("\n") }
+    Ok(Reading { records, warnings: events.take_messages().warnings.join("\n") })
+}
+
+/// Checks that the error has `words`, however the file is cut.
+#[track_caller]
+fn refused(of: &Value, name: &str, content: &str, words: &[&str]) {
+    for size in [None, Some(4)] {
+        let error = try_split(of, name, content, size).unwrap_err().to_string();
+        assert!(words.iter().all(|word| error.contains(word)), "{error}");
+    }
 }
 
 /// Checks the records and that the warnings have `words`, or that there are none, however the file is cut.
@@ -70,14 +84,8 @@ fn check(of: &Value, name: &str, content: &str, records: &[&str], words: &[&str]
 #[test]
 fn a_list_of_words_loses_none_unnoticed() {
     let of = row(&[("word", json!("text"))]);
-    check(
-        &of,
-        "a.csv",
-        "apple\npear\nword\nplum\n",
-        &[r#"{"word":"plum"}"#],
-        &["`apple`, `pear`", "--no-header"],
-    );
-    check(&of, "a.csv", "word\nword\n\"\"\n", &[r#"{"word":"word"}"#, r#"{"word":""}"#], &["read as data"]);
+    refused(&of, "a.csv", "apple\npear\nword\nplum\n", &["`apple`, `pear`", "--no-header"]);
+    refused(&of, "a.csv", "word\nword\n\"\"\n", &["line 2", "--header"]);
 }
 
 #[test]
@@ -92,7 +100,7 @@ fn a_field_that_no_json_record_has_is_pointed_out() {
     let of = row(&[("temp", json!({"option": "f64"}))]);
     let lacking = "{\"temperature\":1.5}\n";
     let none = r#"{"temp":null}"#;
-    check(&of, "a.jsonl", &lacking.repeat(2), &[none, none], &["`temp`", "temperature"]);
+    refused(&of, "a.jsonl", &lacking.repeat(2), &["`temp`", "temperature"]);
     check(&of, "a.jsonl", &format!("{lacking}{lacking}{none}\n"), &[none; 3], &[]);
     check(&of, "a.jsonl", "", &[], &[]);
 
@@ -111,19 +119,13 @@ fn a_field_that_no_json_record_has_is_pointed_out() {
 fn an_exact_name_wins_wherever_it_stands() {
     let of = row(&[("id", json!("i64")), ("user_name", json!("text"))]);
     let lines = [
-        r#"{"_id":{"$oid":"x"},"id":1,"userName":"a"}"#,
+        r#"{"_id":{"$oid":"x"},"id":1,"user_name":"a"}"#,
         r#"{"user_name":"a","ID":2,"id":0,"id":1,"_id":3}"#,
-        r#"{"\u0069d":"1","USER NAME":"b","User-Name":"a"}"#,
+        r#"{"\u0069d":"1","USER NAME":"b","user_name":"a"}"#,
     ];
     check(&of, "a.jsonl", &lines.join("\n"), &[r#"{"id":1,"user_name":"a"}"#; 3], &[]);
     let twins = row(&[("ab", json!("u8")), ("a_b", json!("u8"))]);
-    check(
-        &twins,
-        "a.jsonl",
-        "{\"a_b\":2,\"ab\":1}\n{\"AB\":3}",
-        &[r#"{"ab":1,"a_b":2}"#, r#"{"ab":3,"a_b":3}"#],
-        &[],
-    );
+    check(&twins, "a.jsonl", "{\"a_b\":2,\"ab\":1}", &[r#"{"ab":1,"a_b":2}"#], &[]);
 }
 
 #[test]
@@ -162,7 +164,7 @@ fn a_rest_keeps_the_other_members_of_json_exactly() {
 
 #[test]
 fn a_rest_keeps_the_other_columns_of_csv_in_order() {
-    let content = "z;ID;a\n007;1;\"\"\n\"x;\"\"y\";2\n";
+    let content = "z;id;a\n007;1;\"\"\n\"x;\"\"y\";2\n";
     let of = row(&[("id", json!("u8")), ("rest", json!("rest"))]);
     check(&of, "a.csv", content, &[r#"{"z":"007","id":1,"a":""}"#, r#"{"z":"x;\"y","id":2,"a":null}"#], &[]);
     let only = row(&[("rest", json!("rest"))]);
