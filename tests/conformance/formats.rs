@@ -131,7 +131,7 @@ fn json_goes_by_name_and_its_faults_by_line() {
         "in.jsonl",
         "{\"Note\":\"n\",\"more\":[1],\"NAME\":\"a\"}\n\n{\"NAME\":\"b\"}\n{\"name\n",
     );
-    place.run("@echo in.jsonl").fails(&["line 3", "`note` is missing"]);
+    place.run("@echo in.jsonl").fails(&["line 3", "`Note` is missing"]);
     assert_eq!(place.run("@echo in.jsonl --max-bad-records 2").ok(), "a\tn\n");
     place.write("in.jsonl", "[".repeat(100_000)).run("@typed in.jsonl").fails(&["line 1"]);
 }
