@@ -10,7 +10,7 @@
 macro_rules! export {
     (pipeline: $build:expr $(,)?) => {
         const _: () = {
-            const MRHOST_GRAPH: fn() -> $crate::__private::Graph = || $crate::__private::Graph::of($build);
+            const MRHOST_GRAPH: fn() -> &'static $crate::__private::Graph = || $crate::__private::Graph::once($build);
             $crate::__export!(pipeline_role::export_pipeline, pipeline, {
                 fn describe() -> String { guard(|| Ok(MRHOST_GRAPH().describe())) }
             });

@@ -2,7 +2,8 @@
 //!
 //! A job is a few functions, marked [`mapper`](macro@mapper), [`combiner`](macro@combiner),
 //! [`partitioner`](macro@partitioner) or [`reducer`](macro@reducer) and named in [`export!`]. What they pass on is
-//! any [`Record`](trait@Record). A [`Pipeline`] joins many such stages into one plugin. [`task`] has counters and
+//! any [`Record`](trait@Record). A [`Pipeline`] joins many such stages into one plugin, and has [`Table`]s, which
+//! the host joins, groups and sorts. [`task`] has counters and
 //! side files, and [`testing`] runs a job under plain `cargo test`.
 //!
 //! ```
@@ -52,6 +53,7 @@ mod record;
 mod reducer;
 mod rest;
 mod setup;
+pub mod table;
 pub mod task;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
@@ -147,11 +149,13 @@ pub use record::Record;
 pub use reducer::{ReduceOutput, Reducer, Values};
 pub use rest::Rest;
 pub use setup::{Parameter, Setup};
+pub use table::Table;
 pub use time::{Date, Timestamp};
 pub use words::words;
 
 /// All that most jobs need.
 pub mod prelude {
+    pub use crate::table::{Accumulator, Aggregate, Join, Members, Rows, Table};
     pub use crate::{
         Combiner, Context, Dataset, Date, Decimal, Either, Group, MapOutput, Mapper, Output, Parameter,
         Partitioner, Pipeline, Record, ReduceOutput, Reducer, Rest, Result, Setup, Timestamp, Values, bail,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench import data, results, table
-from bench.cases import CASES, SECTIONS
+from bench.cases import CASES, SECTIONS, SUMMARISED
 from bench.model import Contender
 from bench.publish import publish
 from bench.race import race
@@ -47,9 +47,10 @@ def main() -> int:
             shown[name] = result
     if not shown:
         parser.error(f"{results.FILE} has no results for these cases; run them first")
-    jobs = {name: result for name, result in shown.items() if name in SECTIONS["jobs"]}
-    if len(jobs) > 1 and all(len(result.rows) == 2 and not result.failed for result in jobs.values()):
-        print(table.summary(jobs))
+    for section in SUMMARISED:
+        jobs = {name: result for name, result in shown.items() if name in SECTIONS[section]}
+        if len(jobs) > 1 and all(len(result.rows) > 1 and not result.failed for result in jobs.values()):
+            print(f"{section}: {table.summary(jobs)}")
     print("Measured with", "; ".join(sorted({result.setting for result in shown.values()})))
     return int(any(result.failed for result in shown.values()))
 

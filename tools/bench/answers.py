@@ -66,6 +66,28 @@ def close_to(reference: Program) -> Check:
     return check
 
 
+def same_rows_as(reference: Program) -> Check:
+    """The output is Parquet with the reference's rows, in any order, but for the last digits of floats."""
+
+    def check(work: Work, output: Path) -> None:
+        expected, found = _answer(reference, work, _sums), _sums(output)
+        _require(len(found) == len(expected) and all(map(_close_cells, found, expected)))
+
+    return check
+
+
+def _sums(output: Path) -> list[str]:
+    """The count, the sum of the rows' hashes, and each column of floats weighted by those hashes."""
+    files = [str(file) for file in output.rglob("*.parquet")] if output.is_dir() else [str(output)]
+    rows = duckdb.read_parquet(files)
+    is_float = {f"#{place}": str(kind) == "DOUBLE" for place, kind in enumerate(rows.types, 1)}
+    exact = [f"{column}::VARCHAR" for column in is_float if not is_float[column]]
+    floats = [column for column in is_float if is_float[column]]
+    mark = f"hash({', '.join(exact or ['0'])})"
+    sums = ["count(*)", f"hex(sum({mark})) || 'h'", *(f"fsum({each} * (1 + {mark} % 97))" for each in floats)]
+    return list(map(str, rows.aggregate(", ".join(sums)).fetchall()[0]))
+
+
 def agrees_with(reference: Program) -> Check:
     """The output keeps nearly the documents that the reference keeps.
 

@@ -36,12 +36,12 @@ class Dataset:
         return visible_files(self.path)
 
 
-def _scaled(count: int) -> int:
+def scaled(count: int) -> int:
     return max(1, round(count * SCALE))
 
 
 def _generated(shape: str, lines: int, suffix: str = "txt", scales: bool = True) -> Dataset:
-    lines = _scaled(lines) if scales else lines
+    lines = scaled(lines) if scales else lines
 
     def make(path: Path) -> None:
         subprocess.run([native_program("generate"), shape, str(lines), path], check=True)
@@ -89,7 +89,7 @@ def _gzipped(plain: Dataset) -> Dataset:
     return Dataset(f"{plain.name}.gz", make)
 
 
-def _tpch(table: str) -> Dataset:
+def tpch(table: str) -> Dataset:
     scale = f"{2 * SCALE:g}"
 
     def make(path: Path) -> None:
@@ -113,8 +113,8 @@ GCIDE_180MB = _gcide(4.5)
 GCIDE_200MB = _gcide(5)
 GCIDE_2GB = _gcide(50)
 GCIDE_GZIP = _gzipped(GCIDE_200MB)
-GCIDE_SMALL_FILES = _scattered(GCIDE_200MB, _scaled(10_000))
-GCIDE_TINY_FILES = _scattered(GCIDE_200MB, _scaled(100_000))
+GCIDE_SMALL_FILES = _scattered(GCIDE_200MB, scaled(10_000))
+GCIDE_TINY_FILES = _scattered(GCIDE_200MB, scaled(100_000))
 ONE_LINE = Dataset("one-line.txt", lambda path: path.write_text("to be or not to be\n"))
 LINES_20MB = _generated("random-lines", 200_000)
 LINES_300MB = _generated("random-lines", 3_000_000)
@@ -134,7 +134,6 @@ POINTS = _generated("points", 2_000_000, "jsonl")
 DOCUMENTS = _generated("documents", 360_000, "jsonl")
 FEW_DOCUMENTS = _generated("documents", 1800, "jsonl")
 FIRST_DOCUMENTS = _scattered(_generated("documents", 18_000, "jsonl"), os.cpu_count() or 1)
-CUSTOMER = _tpch("customer")
-ORDERS = _tpch("orders")
-LINEITEM = _tpch("lineitem")
+ORDERS = tpch("orders")
+LINEITEM = tpch("lineitem")
 LINEITEM_LARGE_GROUPS = _in_row_groups(LINEITEM, 6_000_000)

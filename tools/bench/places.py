@@ -17,7 +17,8 @@ GUESTS = [Path(__file__).parent / "jobs/examples", ROOT / "tests/guests/examples
 def plugin(name: str) -> Path:
     """An example plugin, or a job of the benchmark or the tests."""
     if name.endswith("-py"):
-        return ROOT / "guest-sdk/python/examples" / name
+        script = Path(__file__).parent / f"jobs/python/{name.removesuffix('-py')}.py"
+        return script if script.exists() else ROOT / "guest-sdk/python/examples" / name
     folder = "guests" if any((source / f"{name}.rs").exists() for source in GUESTS) else "plugins"
     return ROOT / f"target/{folder}/{name}.wasm"
 

@@ -50,13 +50,18 @@ def mrhost(
     return command
 
 
+def _peer_environment(work: Work) -> dict[str, str]:
+    return PEER_ENVIRONMENT | {"INPUT_NAMES": " ".join(work.input_names)}
+
+
 def script(name: str, interpreter: str | Path = sys.executable) -> Program:
     """A module of peers/."""
 
     def command(work: Work, output: Path) -> Command:
-        arguments: list[str | Path] = [interpreter, "-m", f"bench.peers.{name}", work.job, output]
+        job = work.job.removesuffix("-py")
+        arguments: list[str | Path] = [interpreter, "-m", f"bench.peers.{name}", job, output]
         paths = [dataset.path for dataset in work.inputs]
-        return Command([*arguments, *paths], PEER_ENVIRONMENT, times_itself=True)
+        return Command([*arguments, *paths], _peer_environment(work), times_itself=True)
 
     return command
 
@@ -81,7 +86,7 @@ def spark(master: str) -> Program:
             submit += ["--driver-memory", "4g"]
         return Command(
             [*submit, PEERS / "with_spark.py", work.job, output, *work.files],
-            SPARK_ENVIRONMENT | PEER_ENVIRONMENT,
+            SPARK_ENVIRONMENT | _peer_environment(work),
             times_itself=local,
         )
 
@@ -121,6 +126,11 @@ def gnu_sort(memory: str) -> Program:
 def ripgrep(work: Work, _output: Path) -> Command:
     options = ["--no-config", "--only-matching", "--no-line-number", f"--regexp={work.parameters['pattern']}"]
     return Command([debian_program("rg", "ripgrep"), *options, *work.files], prints=True, afterwards=_tally)
+
+
+def ripgrep_lines(work: Work, _output: Path) -> Command:
+    options = ["--no-config", "--no-line-number", "--fixed-strings", work.parameters["pattern"]]
+    return Command([debian_program("rg", "ripgrep"), *options, *work.files], prints=True)
 
 
 def _tally(matches: Path) -> None:

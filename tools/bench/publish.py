@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from bench import table
-from bench.cases import CASES, SECTIONS
+from bench.cases import CASES, SECTIONS, SUMMARISED
 from bench.chart import chart
 from bench.places import ROOT
 from bench.results import Result
@@ -45,7 +45,9 @@ def _is_whole(name: str, result: Result) -> bool:
 def _section(section: str, results: Results) -> str:
     bounded = any(contender.most_mib for name in results for contender in CASES[name].contenders)
     lines = table.peaks(results) if bounded else table.races(results)
-    if section == "jobs":
+    if section in ("operations", "tpch", "own-code"):
+        lines = table.side_by_side(results, ours=3 if section == "own-code" else 1)
+    if section in SUMMARISED:
         lines += ["", table.summary(results)]
     settings = "; ".join(sorted({result.setting for result in results.values()}))
     return "\n".join([*lines, "", f"<sub>{settings}</sub>", ""])

@@ -61,8 +61,23 @@ def races(results: Results) -> list[str]:
     return [*lines, *_remarks(results)]
 
 
+def side_by_side(results: Results, ours: int) -> list[str]:
+    """A column for each contender. The first few are `ours`: one is set beside each peer, more beside the best."""
+    names = [row.name for row in next(iter(results.values())).rows]
+    lines = [_line("work", *names), "|---|" + "--:|" * len(names)]
+    for name, result in results.items():
+        best = min(row.median for row in result.rows[ours:])
+        cells = [seconds(row.median) for row in result.rows]
+        for place, (contender, row) in enumerate(zip(CASES[name].contenders, result.rows, strict=True)):
+            if (place < ours) == (ours > 1):
+                speed = best / row.median if ours > 1 else result.speed(row)
+                cells[place] += f" ({_marked(times(speed), missed=speed < (contender.target or 0))})"
+        lines.append(_line(CASES[name].title, *cells))
+    return lines
+
+
 def summary(results: Results) -> str:
-    """The mean and the extremes of races with one peer."""
+    """The mean and the extremes of the speeds over DuckDB's."""
     speeds = [result.speed(result.rows[1]) for result in results.values()]
     return (
         f"The geometric mean of these {len(speeds)} speeds is {times(statistics.geometric_mean(speeds))}. "

@@ -15,6 +15,8 @@ pub use value::{ValueDecoder, ValueEncoder};
 
 /// The version of the descriptions, batches and encodings, which every description states.
 pub const FORMAT: u32 = 1;
+/// A pipeline with tables says so, for an older host to refuse it.
+pub const FORMAT_WITH_STEPS: u32 = 2;
 
 /// The text of the WIT package.
 pub const WIT: &str = include_str!("../plugin.wit");

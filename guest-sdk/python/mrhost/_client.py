@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,14 +14,27 @@ import warnings
 import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._job import loading
 from ._parameters import as_text
 from ._results import pairs_of
+from ._table import Table
 
 _WRONG_CALL = 2
 _PLURALS = {"parameters": "define", "files": "file"}
+INPUT_FLAGS = """
+    format record_start record_delimiter encoding replace_invalid delimiter quote escape comment header no_header
+    column by_position allow_rounding null date_order time_format decimal_mark
+""".split()
+"""The flags that apply to the `--input` that they follow."""
+_PROGRESS = re.compile(r"plugin: .*|.*(: \d+%, .* left|/s| so far)")
+
+
+class NamedInput(NamedTuple):
+    name: str
+    sources: Any
+    flags: dict[str, Any]
 
 
 class JobError(Exception):
@@ -45,12 +59,12 @@ class JobWarning(UserWarning):
 class Result:
     """What a job emitted, counted and logged. It can be iterated over, for the pairs, any number of times."""
 
-    def __init__(self, report: dict[str, Any], folder: Path | None) -> None:
+    def __init__(self, report: dict[str, Any], folder: str, is_scratch: bool) -> None:
         self.report = report
         """What `--report` writes."""
         self.counters: dict[str, int] = report["counters"] | report["plugin_counters"]
         """Hadoop's counters and the job's own, summed over all stages."""
-        self._folder = folder
+        self._address, self._folder, self._is_scratch = folder, Path(folder), is_scratch
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         return self.pairs()
@@ -71,16 +85,24 @@ class Result:
             return parquet.read_table(file)
 
     def _files(self, name: str) -> list[Path]:
-        if self._folder is None:
+        if not self._is_scratch:
             raise ValueError("the pairs went to the folder that `output` named; read them there")
+        return self.files(name)
+
+    def files(self, name: str = "part") -> list[Path]:
+        """The files of the output, or of a named one, in a local folder."""
         # A pipeline gives each of its other outputs a folder.
         own = self._folder / f"_{name}"
         if own.is_dir():
             return sorted(own.iterdir())
-        files = sorted(file for file in self._folder.iterdir() if file.name.rsplit("-", 2)[0] == name)
+        files = sorted(file for file in self._folder.iterdir() if _output_of(file) == name)
         if not files:
             raise ValueError(f"the job wrote no output named {name!r}")
         return files
+
+
+def _output_of(file: Path) -> str:
+    return re.sub(r"-[mr]-\d+[^/]*$", "", file.name)
 
 
 def run(job: str | os.PathLike[str], /, *inputs: Any, **flags: Any) -> Result:
@@ -90,36 +112,55 @@ def run(job: str | os.PathLike[str], /, *inputs: Any, **flags: Any) -> Result:
     with `_` for `-`. `True` is a flag alone, a list repeats it, and a dict gives each `NAME=VALUE`, as in
     `parameters={"k": 3}`, `files={"stop": "stop.txt"}` and `input={"orders": table}`.
     """
+    return run_job(job, inputs, flags, [], shows_progress=False)
+
+
+def run_job(
+    job: str | os.PathLike[str],
+    inputs: tuple[Any, ...],
+    flags: dict[str, Any],
+    named: list[NamedInput],
+    shows_progress: bool,
+) -> Result:
     if loading:
         raise RuntimeError(
-            'every task runs the top level: put `mrhost.run` under `if __name__ == "__main__":`'
+            'every task runs the top level: put what starts a job under `if __name__ == "__main__":`'
         )
     scratch = Path(tempfile.mkdtemp(prefix="mrhost-"))
     try:
-        result = _run(job, inputs, flags, scratch)
+        result = _run(job, inputs, flags, named, scratch, shows_progress and not flags.get("quiet"))
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
     weakref.finalize(result, shutil.rmtree, scratch, ignore_errors=True)
     for warning in result.report["warnings"]:
-        warnings.warn(warning, JobWarning, stacklevel=2)
+        warnings.warn(warning, JobWarning, stacklevel=3)
     return result
 
 
 def _run(
-    job: str | os.PathLike[str], inputs: tuple[Any, ...], flags: dict[str, Any], scratch: Path
+    job: str | os.PathLike[str],
+    inputs: tuple[Any, ...],
+    flags: dict[str, Any],
+    named: list[NamedInput],
+    scratch: Path,
+    shows_progress: bool,
 ) -> Result:
     tables, report_file = scratch / "tables", scratch / "report.json"
     tables.mkdir()
-    command = [_command(), "run", "--quiet", f"--report={report_file}"]
-    folder = None
-    if flags.get("output") is None:
+    command = [_command(), "run", f"--report={report_file}"]
+    flags = flags | {"quiet": not shows_progress}
+    folder = flags.get("output")
+    if folder is None:
         if flags.keys() & {"output_format", "compress", "partition_by"}:
             raise ValueError("`output_format`, `compress` and `partition_by` need a folder: add `output`")
         folder = scratch / "output"
         command += [f"--output={folder}", "--output-format=records"]
     for name, value in flags.items():
         command += _flag(_PLURALS.get(name, name), value, tables)
+    for name, sources, own in named:
+        command += _flag("input", {name: sources}, tables)
+        command += [word for flag in INPUT_FLAGS for word in _flag(flag, own.get(flag), tables)]
     command += ["--", os.fspath(job), *_inputs(inputs, tables)]
 
     status, messages = _wait_for(command)
@@ -130,7 +171,7 @@ def _run(
     if status or not report:
         kind = "call" if status == _WRONG_CALL else "system"
         raise JobError(kind, _complaint(messages) or f"mrhost ended with status {status}")
-    return Result(report, folder)
+    return Result(report, os.fspath(folder), is_scratch=flags.get("output") is None)
 
 
 def _wait_for(command: list[str]) -> tuple[int, str]:
@@ -140,7 +181,12 @@ def _wait_for(command: list[str]) -> tuple[int, str]:
         command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace"
     ) as process:
         try:
-            _, messages = process.communicate()
+            messages = ""
+            for line in process.stderr or ():
+                if messages or line.startswith("error: ") or "--quiet" in command:
+                    messages += line
+                elif _PROGRESS.fullmatch(line.rstrip()):
+                    print(line, end="", file=sys.stderr, flush=True)
         except BaseException:
             process.send_signal(signal.SIGINT)
             process.communicate()
@@ -172,6 +218,8 @@ def _flag(name: str, value: Any, tables: Path) -> list[str]:
 def _inputs(sources: Any, tables: Path) -> list[str]:
     if isinstance(sources, list | tuple):
         return [path for source in sources for path in _inputs(source, tables)]
+    if isinstance(sources, Result):
+        return list(map(str, sources.files())) if sources._is_scratch else [sources._address]
     return [_input(sources, tables)]
 
 
@@ -179,6 +227,8 @@ def _input(source: Any, tables: Path) -> str:
     """The path of an input. A table is written to a Parquet file."""
     if isinstance(source, str | os.PathLike):
         return str(os.fspath(source))
+    if isinstance(source, Table):
+        source = source.to_arrow()
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(f"an input is a path or an Arrow table, not {type(source).__name__}")
     arrow, parquet = map(importlib.import_module, ("pyarrow", "pyarrow.parquet"))

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
+from ._calls import Call
 from ._describe import describe
 from ._errors import explain
+from ._function import Function
 from ._host import Host
 from ._job import Job
 from ._role import Role
@@ -19,6 +21,7 @@ class Instance:
         self.host = host
         self.load = load
         self.mappings: dict[Role, Mapping] = {}
+        self.calls: dict[tuple[str | None, ...], Call] = {}
 
     def call(self, export: str, *arguments: Any) -> Any:
         """Calls the method of that name, and tells the host of an exception."""
@@ -51,6 +54,8 @@ class Instance:
     def map(self) -> None:
         if self.host.property("survey") is not None:
             return self.survey()
+        if self.job.graph and (number := self.host.property("function")) is not None:
+            return self._call(self.job.graph.functions[int(number)]).run()
         mapper = self._mapper()
         if mapper not in self.mappings:
             stage = self.job.stage(self.host.property("stage"), "mapper")
@@ -83,6 +88,12 @@ class Instance:
     @cached_property
     def _partitioning(self) -> Partitioning:
         return Partitioning(self._roles("partitioner")[0], self.host)
+
+    def _call(self, function: Function) -> Call:
+        asked = tuple(map(self.host.property, ("function", "takes", "gives")))
+        if asked not in self.calls:
+            self.calls[asked] = Call(function, self.host)
+        return self.calls[asked]
 
     def _mapper(self) -> Role:
         mappers = self._roles("mapper")

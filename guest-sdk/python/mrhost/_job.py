@@ -25,7 +25,8 @@ class Job:
         pipelines = list(dict.fromkeys(filter(is_pipeline, candidates)))
         if len(pipelines) > 1:
             raise TypeError("a job has one pipeline, but several functions are marked @mrhost.pipeline")
-        self.graph: Graph | None = graph_of(pipelines[0]) if pipelines else None
+        graphs = (candidate for candidate in candidates if isinstance(candidate, Graph))
+        self.graph = graph_of(pipelines[0]) if pipelines else next(graphs, None)
         if self.graph:
             self.stages = {name: node.stage for name, node in self.graph.nodes.items()}
         else:
@@ -33,10 +34,10 @@ class Job:
 
     def exports(self) -> list[str]:
         """The interfaces of the contract that the job has. It fails if any cannot be described."""
-        kinds: dict[str, str] = {}
+        kinds = {"mapper": ""} if self.graph and self.graph.functions else {}
         for stage in self.stages.values():
             kinds |= {kind: describe(roles) for kind, roles in stage.roles.items()}
-        if not kinds:
+        if not kinds and not self.graph:
             raise TypeError("the job has no role: put @mrhost.mapper or @mrhost.reducer on a function")
         return [*kinds, "pipeline"] if self.graph else list(kinds)
 

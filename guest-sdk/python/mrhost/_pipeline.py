@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, Union
 
 from ._codec import show
-from ._graph import Graph, Loop, Node, Source
+from ._graph import Graph, Loop, Node, Source, Step
+from ._parameters import as_text
 from ._role import Role, roles_of
 from ._sides import CounterSide, PairsSide
 from ._stage import Stage
+from ._table import Table, read_step
 from ._types import codec_of
 
 _MARK = "__mrhost_pipeline__"
@@ -33,7 +35,10 @@ def graph_of(declare: Callable[[Pipeline], None]) -> Graph:
     job = Pipeline()
     declare(job)
     if not job._graph.outputs:
-        raise TypeError(f"the pipeline `{declare.__name__}` has no output: call `.output()` on a dataset")
+        raise TypeError(
+            f"the pipeline `{declare.__name__}` has no output: call `.output()` on a table or dataset"
+        )
+    job._graph.describe()
     return job._graph
 
 
@@ -47,6 +52,19 @@ class Pipeline:
     def input(self, name: str = "") -> Input:
         """The paths after the job on the command line, or those of `--input NAME=PATH`."""
         return Input(self, {"input": name})
+
+    def table(
+        self, name: str = "", *, types: Mapping[str, str] | None = None, sample: int | None = None
+    ) -> Table:
+        """The rows of that input. `types` states SQL types, and the others are guessed from `sample` rows."""
+        return Table(self, read_step({"input": name}, types, sample))
+
+    def defaults(self, /, **parameters: object) -> None:
+        """Gives `$NAME` in expressions a value for when `-D NAME=…` does not."""
+        self._graph.defaults |= {name: as_text(value) for name, value in parameters.items()}
+
+    def _read(self, step: Step) -> Input:
+        return Input(self, self._graph.source_of(step))
 
 
 @dataclass(frozen=True)
@@ -87,10 +105,11 @@ class Dataset(Input):
 
     def output(self, name: str = "") -> None:
         """Makes this the job's output or, with a name, one of its named outputs."""
-        outputs = self._job._graph.outputs
-        if name in outputs:
-            raise TypeError(f"the pipeline has two outputs named {name!r}")
-        outputs[name] = self._source
+        self._job._graph.add_output(name, self._source)
+
+    def table(self) -> Table:
+        """These pairs as rows, with the columns that an output would have."""
+        return Table(self._job, read_step(self._source, None, None))
 
     def named_output(self, name: str) -> Dataset:
         """What the stage wrote with `emit_to(name, ...)`."""

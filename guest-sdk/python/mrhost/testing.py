@@ -43,6 +43,8 @@ def run(
     records = {name: list(each) for name, each in named_inputs.items()}
     if len(roles) == 1 and is_pipeline(roles[0]):
         graph = graph_of(roles[0])
+        if graph.steps:
+            raise TypeError("the host makes tables, so test this pipeline with mrhost.run")
     else:
         graph = _graph_of_one_stage(roles, list(records))
     host = NativeHost(dict(parameters or {}), dict(side_files or {}), input_file)

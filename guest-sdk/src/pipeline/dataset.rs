@@ -7,20 +7,25 @@ use super::graph::{Loop, SideSource, Source};
 use super::identity::Identity;
 use super::side::{Gives, TakesSide};
 use super::{Pairs, Pipeline};
-use crate::Mapper;
 use crate::data::Data;
 use crate::function::needs_no_side;
+use crate::{Mapper, Table};
 
 /// The pairs that `M` emits.
 type Mapped<M> = Pairs<Shape<<M as Mapper>::Key<'static>>, Shape<<M as Mapper>::Value<'static>>>;
 
 /// Files that the job was given. The host parses them into whatever the mapper takes.
 pub struct Input {
-    pub(super) job: Pipeline,
-    pub(super) source: Source,
+    pub(crate) job: Pipeline,
+    pub(crate) source: Source,
 }
 
 impl Input {
+    /// Its rows. `types` states the SQL types of columns, and the others are guessed from `sample` rows.
+    pub fn table(&self, types: &[(&str, &str)], sample: Option<u64>) -> Table {
+        Table::read(&self.job, &self.source, types, sample)
+    }
+
     /// Begins a stage with the mapper `M`.
     pub fn map<M: Mapper<Key<'static>: Data, Value<'static>: Data>>(&self) -> Mapped<M> {
         const { needs_no_side::<M>() };
@@ -87,6 +92,11 @@ impl<K, V> Dataset<K, V> {
         Pairs::begin::<Identity<K, V>>(&self.job, &self.source, Vec::new())
     }
 
+    /// These pairs as rows, with the columns that an output would have.
+    pub fn table(&self) -> Table {
+        Table::read(&self.job, &self.source, &[], None)
+    }
+
     /// What the stage that made this dataset gave to `emit_to(name, …)`.
     #[track_caller]
     pub fn named_output(&self, name: &str) -> Self {
@@ -146,9 +156,6 @@ impl<K, V> Dataset<K, V> {
     /// Writes this beside the main output, to files that start with `name`.
     #[track_caller]
     pub fn output_as(&self, name: &str) {
-        let outputs = &mut self.job.graph.borrow_mut().outputs;
-        let is_new = outputs.iter().all(|(other, _)| other != name);
-        assert!(is_new, "two datasets are the output `{name}`; give each its own name with `output_as`");
-        outputs.push((name.into(), self.source.clone()));
+        self.job.graph.borrow_mut().add_output(name, self.source.clone());
     }
 }

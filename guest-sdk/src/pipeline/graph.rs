@@ -1,5 +1,6 @@
 //! A pipeline with its types erased: its stages, and the roles that the host calls.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::Pipeline;
@@ -10,6 +11,7 @@ use crate::mapper::NamedMapper;
 use crate::output::Tags;
 use crate::partitioner::PartitionerCalls;
 use crate::reducer::{describe_reducer, run_reducer};
+use crate::table::Function;
 use crate::{Context, Parameter, Reducer, Result, host};
 
 /// Where a dataset comes from. Stages and loops are named by their index.
@@ -18,6 +20,7 @@ pub enum Source {
     Input(String),
     Stage { stage: usize, output: String },
     Loop(usize),
+    Table(usize),
 }
 
 #[derive(Clone, PartialEq)]
@@ -127,9 +130,26 @@ pub struct Graph {
     pub(crate) stages: Vec<Stage>,
     pub(crate) loops: Vec<Loop>,
     pub(crate) outputs: Vec<(String, Source)>,
+    /// The steps that make its tables, as JSON.
+    pub(crate) steps: Vec<String>,
+    pub(crate) defaults: Vec<(String, String)>,
+    pub(crate) functions: Vec<Function>,
 }
 
 impl Graph {
+    /// As [`Self::of`], made once for an instance, which the host may call very often.
+    pub fn once(build: impl FnOnce(&Pipeline)) -> &'static Self {
+        thread_local!(static MADE: OnceCell<&'static Graph> = const { OnceCell::new() });
+        MADE.with(|made| *made.get_or_init(|| Box::leak(Box::new(Self::of(build)))))
+    }
+
+    #[track_caller]
+    pub(crate) fn add_output(&mut self, name: &str, source: Source) {
+        let is_new = self.outputs.iter().all(|(other, _)| other != name);
+        assert!(is_new, "two datasets are the output `{name}`; give each its own name with `output_as`");
+        self.outputs.push((name.into(), source));
+    }
+
     /// The graph that `build` describes.
     pub fn of(build: impl FnOnce(&Pipeline)) -> Self {
         let job = Pipeline { graph: Default::default() };
@@ -171,6 +191,13 @@ impl Graph {
     }
 
     pub fn run_mapper(&self) -> Result<()> {
+        if let Some(number) = host::property("function") {
+            return (self
+                .functions
+                .get(number.parse::<usize>()?)
+                .context("the pipeline has no such function")?
+                .run)();
+        }
         let read = self.read()?;
         let folder = self.stage()?.folder.filter(|_| read.tags.variants.is_empty());
         (read.mapper.run)(folder, read.tags.clone())

@@ -11,9 +11,11 @@ impl Graph {
         let outputs = array(self.outputs.iter().map(|(name, source)| {
             format!(r#"{{"name":{},"dataset":{}}}"#, quoted(name), self.source_json(source))
         }));
+        let steps = array(self.steps.iter().cloned());
+        let defaults = crate::table::pairs(self.defaults.iter().cloned());
+        let format = if self.steps.is_empty() { mrhost_wire::FORMAT } else { mrhost_wire::FORMAT_WITH_STEPS };
         format!(
-            r#"{{"format":{},"stages":{stages},"loops":{loops},"outputs":{outputs}}}"#,
-            mrhost_wire::FORMAT
+            r#"{{"format":{format},"stages":{stages},"steps":{steps},"defaults":{defaults},"loops":{loops},"outputs":{outputs}}}"#
         )
     }
 
@@ -21,7 +23,7 @@ impl Graph {
         quoted(&self.stages[stage].name)
     }
 
-    fn source_json(&self, source: &Source) -> String {
+    pub(crate) fn source_json(&self, source: &Source) -> String {
         match source {
             Source::Input(name) => format!(r#"{{"input":{}}}"#, quoted(name)),
             Source::Stage { stage, output } if output.is_empty() => {
@@ -31,6 +33,7 @@ impl Graph {
                 format!(r#"{{"stage":{},"output":{}}}"#, self.name_json(*stage), quoted(output))
             }
             Source::Loop(index) => format!(r#"{{"loop":{index}}}"#),
+            Source::Table(step) => format!(r#"{{"table":{step}}}"#),
         }
     }
 

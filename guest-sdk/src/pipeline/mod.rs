@@ -52,13 +52,14 @@ use std::rc::Rc;
 pub use dataset::{Counter, Dataset, Input};
 use graph::{Graph, Source};
 pub use pairs::Pairs;
+pub(crate) use pairs::short_name;
 pub use side::Side;
 
-use crate::Record;
+use crate::{Record, Table};
 
 /// The stages of a plugin, while its function describes them.
 pub struct Pipeline {
-    graph: Rc<RefCell<Graph>>,
+    pub(crate) graph: Rc<RefCell<Graph>>,
 }
 
 impl Pipeline {
@@ -72,7 +73,23 @@ impl Pipeline {
         Input { job: self.share(), source: Source::Input(name.into()) }
     }
 
-    fn share(&self) -> Self {
+    /// The rows of the job's plain arguments.
+    pub fn table(&self) -> Table {
+        self.named_table("")
+    }
+
+    /// The rows of `--input NAME=PATH`.
+    pub fn named_table(&self, name: &str) -> Table {
+        self.named_input(name).table(&[], None)
+    }
+
+    /// Gives `$NAME` in expressions a value for when `-D NAME=…` does not.
+    pub fn defaults(&self, defaults: &[(&str, &str)]) {
+        let owned = defaults.iter().map(|&(name, value)| (name.into(), value.into()));
+        self.graph.borrow_mut().defaults.extend(owned);
+    }
+
+    pub(crate) fn share(&self) -> Self {
         Self { graph: self.graph.clone() }
     }
 }

@@ -31,7 +31,7 @@ pub struct Pairs<K, V> {
 }
 
 /// The name of a function or type, less its path and arguments.
-fn short_name<T>() -> String {
+pub(crate) fn short_name<T>() -> String {
     let path = std::any::type_name::<T>().split('<').next().unwrap_or_default();
     path.rsplit("::").next().unwrap_or_default().into()
 }

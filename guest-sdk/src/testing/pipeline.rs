@@ -24,6 +24,7 @@ struct Run<'r> {
 }
 
 pub fn run(job: &Job, graph: &Graph) -> Result<Outcome> {
+    ensure!(graph.steps.is_empty(), "the host makes tables, so test this pipeline with `mrhost run`");
     let mut run = Run { job, graph, results: BTreeMap::new(), loops: Vec::new(), totals: Host::default() };
     let mut next = 0;
     for (index, repeated) in graph.loops.iter().enumerate() {
@@ -100,7 +101,7 @@ impl Run<'_> {
                 self.results[stage].output(output).expect("a stage has any output")
             }
             Source::Loop(index) => self.loops[*index].clone(),
-            Source::Input(_) => unreachable!("an input is no dataset"),
+            Source::Input(_) | Source::Table(_) => unreachable!("that is no dataset"),
         }
     }
 

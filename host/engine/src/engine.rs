@@ -19,6 +19,11 @@ pub trait Engine: Send {
     /// Makes room for files that its tasks can write and read.
     fn new_temp_files(&self) -> Result<TempFiles>;
 
+    /// The memory of each task, where they do not share the job's.
+    fn task_memory(&self) -> Option<u64> {
+        None
+    }
+
     /// Makes standard input or a pipe readable for its tasks.
     fn share_stream(&mut self, path: &Path) -> Result<Found> {
         Ok(Found::Stream(path.into()))

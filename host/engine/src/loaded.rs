@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::plan::{Output, Plan, Resources, Stage};
+use crate::plan::{Output, Plan, Resources, Span, Stage};
 use crate::task::{Budget, Round, RoundId};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
@@ -61,8 +61,8 @@ impl LoadedPlan {
     }
 
     /// A stage with its roles loaded.
-    pub fn stage(&self, index: usize) -> Result<Stage> {
-        self.plan.stages[index].with_roles(|name| name.load(&mut self.loader.lock()))
+    pub fn stage(&self, span: &Span) -> Result<Stage> {
+        self.plan.stage_of(span).with_roles(|name| name.load(&mut self.loader.lock()))
     }
 
     /// How an output is written, given what the inputs hold.
@@ -89,7 +89,8 @@ impl LoadedPlan {
             parameters: stage.parameters.clone(),
             files,
             properties: vec![("reducers", stage.reducers.to_string()), ("round", id.number.to_string())],
-            seed: id.seed,
+            // Which stage a function runs in depends on the memory, so its seed must not.
+            seed: if stage.table.is_some() { 0 } else { id.seed },
             is_slow: false,
         };
         Round {
@@ -103,6 +104,7 @@ impl LoadedPlan {
             lazy_output: self.plan.settings.lazy_output,
             id: Arc::new(id),
             ledger: Arc::default(),
+            prepared: Arc::default(),
         }
     }
 
@@ -110,7 +112,7 @@ impl LoadedPlan {
         match stage.reducers {
             // A few hundred keys to a part balance it within some percent.
             _ if stage.cuts_by_sample() => (500 * stage.reducers as usize).clamp(16_384, 100_000),
-            1.. if !self.plan.settings.reports.is_empty() => 4096,
+            1.. if !self.plan.settings.reports.is_empty() && stage.table.is_none() => 4096,
             _ => 0,
         }
     }

@@ -8,9 +8,9 @@ use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 
 use mrhost_base::control::{Event, Listener};
-use mrhost_base::error::{Error, printable};
+use mrhost_base::error::{Error, printable, shortened};
 use mrhost_base::size;
-use mrhost_engine::report::Report;
+use mrhost_engine::report::{Report, grouped};
 
 /// A phase that is over sooner than this shows no progress.
 const BRIEF: Duration = Duration::from_millis(300);
@@ -160,10 +160,16 @@ impl Console {
             lines.push(format!("{} ({:.2} s)", stage.title(report.stages.len()), stage.seconds));
             // Of a repeated stage, only the last round in full.
             let is_last = report.stages[index + 1..].iter().all(|later| later.stage != stage.stage);
-            let counters = stage
-                .counter_lines()
-                .into_iter()
-                .filter(|(name, _)| is_last || stage.plugin_counters.contains_key(name));
+            let is_shown = |name: &String| {
+                (is_last && stage.steps.is_empty())
+                    || stage.plugin_counters.contains_key(name)
+                    || name == "BAD_RECORDS"
+            };
+            let counters = stage.counter_lines().into_iter().filter(|(name, _)| is_shown(name));
+            for step in &stage.steps {
+                let name = shortened(step.name.as_bytes(), 58);
+                lines.push(format!("  {name:<60}{:>14} rows {:>7.2} s", grouped(step.rows), step.seconds));
+            }
             lines.extend(counters.map(|(name, count)| format!("  {name:<24}{count:>16}")));
         }
         lines.extend(report.hints.iter().map(|hint| format!("hint: {hint}")));

@@ -31,6 +31,14 @@ pub fn loop_heading(number: usize, around: &Loop) -> String {
     )
 }
 
+pub fn steps(graph: &Graph) -> impl Iterator<Item = String> {
+    graph.steps.iter().enumerate().map(|(place, step)| {
+        let from: Vec<String> = step.from.iter().map(|&table| show(&Edge::Table { table })).collect();
+        let from = if from.is_empty() { String::new() } else { format!("  (of {})", from.join(" and ")) };
+        format!("table {}: {}{from}", place + 1, step.operation.label())
+    })
+}
+
 pub fn outputs(graph: &Graph) -> impl Iterator<Item = String> {
     graph.outputs.iter().map(|output| {
         let title = format!("output {}", output.name);
@@ -44,6 +52,7 @@ fn show(edge: &Edge) -> String {
         Edge::Input { input } => format!("--input {input}"),
         Edge::Stage { stage, output } if output.is_empty() => stage.clone(),
         Edge::Stage { stage, output } => format!("the output `{output}` of {stage}"),
+        Edge::Table { table } => format!("table {}", table.saturating_add(1)),
         Edge::Loop { index } => format!("the dataset of loop {}", index.saturating_add(1)),
     }
 }

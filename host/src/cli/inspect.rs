@@ -8,14 +8,14 @@ use clap::{ArgMatches, Args};
 use serde_json::{Value, json};
 
 use super::console::Console;
-use super::flags::{LimitFlags, ViewFlags, standard};
+use super::flags::{LimitFlags, ViewFlags};
 use super::graph;
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{Result, fail};
 use mrhost_base::limits::Limits;
 use mrhost_guests::guest::graph::Graph;
 use mrhost_guests::guest::{Role, RoleKind};
-use mrhost_guests::plugin::{Code, Loader, Plugin};
+use mrhost_guests::plugin::{Code, Loader, Plugin, standard};
 use mrhost_guests::python::Script;
 use mrhost_storage::Found;
 
@@ -148,6 +148,7 @@ fn describe_pipeline(plugin: &Plugin, graph: &Graph, lines: &mut Vec<String>) {
         roles_of(plugin, Some(&stage.name)).for_each(|role| describe(role, &mut of_roles));
         lines.extend(of_roles.iter().map(|line| format!("  {line}")));
     }
+    lines.extend(graph::steps(graph));
     lines.extend(graph::outputs(graph));
 }
 

@@ -8,11 +8,12 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
 use super::console::Console;
-use super::flags::standard;
 use crate::job;
 use mrhost_base::control::{Canceller, out_of_time};
 use mrhost_base::error::{ErrorKind, OrError, Result, error, printable};
 use mrhost_engine::plan::Settings;
+use mrhost_engine::report::Report;
+use mrhost_guests::plugin::{Code, standard};
 
 /// A job that is told to stop but is stuck where it cannot hear that, as in the compiler or at a full pipe, is
 /// given so long. Stopping Spark takes longer.
@@ -58,17 +59,33 @@ fn watch(settings: &Settings, console: &Console) -> Result<Canceller> {
     Ok(canceller)
 }
 
+fn locate_standard_plugins(settings: &mut Settings) {
+    for stage in &mut settings.stages {
+        for code in stage.roles.iter_mut().map(|(_, code)| code).chain([&mut stage.plugin]) {
+            if let Code::File(path) = code
+                && let Some(file) = standard::locate(path)
+            {
+                *path = file;
+            }
+        }
+    }
+}
+
 pub fn run(mut settings: Settings, console: &Console) -> Result<()> {
-    standard::locate_all(&mut settings);
+    locate_standard_plugins(&mut settings);
+    execute(settings, console).map(|report| console.summary(&report))
+}
+
+pub fn execute(settings: Settings, console: &Console) -> Result<Report> {
     let canceller = watch(&settings, console)?;
     let mut out = results(console)?;
     let report = job::execute(settings, canceller, Some(console.listener()), &mut out);
     drop(out);
-    report.error.clone().map_or(Ok(()), Err).inspect(|()| console.summary(&report))
+    report.error.clone().map_or(Ok(report), Err)
 }
 
 pub fn check(mut settings: Settings, console: &Console) -> Result<()> {
-    standard::locate_all(&mut settings);
+    locate_standard_plugins(&mut settings);
     let canceller = watch(&settings, console)?;
     let control = job::new_control(&settings, canceller, Some(console.listener()));
     let passed =

@@ -131,6 +131,11 @@ impl Source {
         Self::new(name, size, Location::Nowhere)
     }
 
+    /// Whether only this process can read it.
+    pub fn is_held(&self) -> bool {
+        matches!(self.location, Location::Held(_))
+    }
+
     pub fn is_generated(&self) -> bool {
         matches!(self.location, Location::Nowhere)
     }

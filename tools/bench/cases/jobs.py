@@ -7,7 +7,7 @@ from bench.data import Dataset
 from bench.model import Case, Work
 from bench.programs import duckdb
 
-LEAST_SPEED = 0.4
+LEAST_SPEED = 0.8
 
 
 def _job(title: str, job: str, source: Dataset, *flags: str) -> Case:

@@ -1,8 +1,9 @@
 """Awkward inputs and flags, which must stay within the memory budget and 64 MiB."""
 
-from bench import data
+from bench import data, synthetic
 from bench.answers import row_for_each_line, same_as, same_as_for
 from bench.cases.common import SORT, WORDS, sort, word_count
+from bench.cases.tables import work
 from bench.model import Case, Contender, Work
 from bench.programs import duckdb, mrhost
 
@@ -52,6 +53,18 @@ SHAPES = {
             _shape("one thread in 128M", LISTS, "--threads=1", mib=128),
         ],
     ),
+    "shapes-tables": Case(
+        "tables, with one key in half of the rows",
+        [
+            _shape("aggregate", work("group-3", input=synthetic.GROUPS_HOT)),
+            _shape("distinct", work("distinct-rows", input=synthetic.GROUPS_HOT)),
+            _shape("join", work("join-5", left=synthetic.LEFT_HOT, right=synthetic.BIG)),
+            _shape(
+                "join, with that key on the right",
+                work("join-5", left=synthetic.BIG, right=synthetic.LEFT_HOT),
+            ),
+        ],
+    ),
     "shapes-parquet": Case(
         "Parquet",
         [
@@ -61,7 +74,25 @@ SHAPES = {
     ),
 }
 
+
+def _tenfold(title: str, job: str) -> Case:
+    sizes = {"4 million rows": synthetic.GROUPS_TENTH, "40 million": synthetic.GROUPS_LARGE}
+    return Case(title, [_shape(name, work(job, input=rows)) for name, rows in sizes.items()])
+
+
 TENFOLD = {
+    "aggregate-tenfold": _tenfold("aggregate, a group for each row", "group-10"),
+    "distinct-tenfold": _tenfold("distinct", "distinct-rows"),
+    "shuffle-tenfold": _tenfold("shuffle", "shuffled-rows"),
+    "join-tenfold": Case(
+        "join",
+        [
+            _shape(
+                "2 million rows a side", work("join-5", left=synthetic.LEFT_TENTH, right=synthetic.BIG_TENTH)
+            ),
+            _shape("20 million", work("join-5", left=synthetic.LEFT_LARGE, right=synthetic.BIG_LARGE)),
+        ],
+    ),
     "wordcount-tenfold": Case(
         "word count", [_shape("200 MB", WORDS, runs=5), _shape("2 GB", word_count(data.GCIDE_2GB), runs=3)]
     ),

@@ -1,20 +1,14 @@
 """The example pipelines, each beside the tool that people would otherwise use."""
 
 from bench import data
-from bench.answers import agrees_with, close_to, drops_copies, same_as
-from bench.cases.common import beside_duckdb, ours
+from bench.answers import agrees_with, close_to, drops_copies
+from bench.cases.common import ours
 from bench.model import Case, Contender, Work
-from bench.programs import datatrove, duckdb, spark_kmeans
+from bench.programs import datatrove, spark_kmeans
 
 DEDUP = Work("dedup", [data.DOCUMENTS], drops_copies)
 # datatrove takes whatever shares one of 14 bands of 8, which puts its threshold at (1/14) ** (1/8).
 DEDUP_PART = Work("dedup", [data.FIRST_DOCUMENTS], agrees_with(datatrove), ["-Dthreshold=0.72"])
-SHIPPING = Work(
-    "shipping-priority",
-    [data.CUSTOMER, data.ORDERS, data.LINEITEM],
-    same_as(duckdb),
-    input_names=["customer", "orders", "lineitem"],
-)
 KMEANS = Work("kmeans", [data.POINTS], close_to(spark_kmeans), parameters={"k": "10"})
 
 CASES = {
@@ -23,7 +17,6 @@ CASES = {
         "`dedup`, the first twentieth of those",
         [ours("mrhost", DEDUP_PART), Contender("datatrove", datatrove, DEDUP_PART, runs=1, target=10)],
     ),
-    "shipping-priority": beside_duckdb("`shipping-priority`, TPC-H at scale 2", SHIPPING),
     "kmeans": Case(
         "`kmeans`, 2 million points",
         [ours("mrhost", KMEANS, runs=3), Contender("Spark", spark_kmeans, KMEANS, runs=3)],

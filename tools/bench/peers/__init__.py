@@ -14,6 +14,11 @@ def _processor_seconds() -> float:
     return used.user + used.system + used.children_user + used.children_system
 
 
+def named(inputs: list[str]) -> dict[str, str]:
+    """The path of each input, by the name in INPUT_NAMES."""
+    return dict(zip(os.environ["INPUT_NAMES"].split() or ["input"], inputs, strict=True))
+
+
 def timed(run: Callable[[str, str, list[str]], None]) -> None:
     """Does the job on the command line, and prints the seconds of clock and of processor that it took."""
     job, output, *inputs = sys.argv[1:]

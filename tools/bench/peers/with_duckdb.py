@@ -45,13 +45,6 @@ QUERIES = {
     "growing-lists": f"SELECT line[1], count(*) FROM {LINES} GROUP BY ALL ORDER BY 1",
     "pagerank": """
         SELECT page, rank, to_json(links) FROM ranks JOIN pages USING (page) ORDER BY page""",
-    "shipping-priority": """
-        SELECT l_orderkey, sum(l_extendedprice * (1 - l_discount)) AS revenue, o_orderdate, o_shippriority
-        FROM read_parquet(getvariable('first'))
-        JOIN read_parquet(getvariable('second')) ON c_custkey = o_custkey
-        JOIN read_parquet(getvariable('third')) ON l_orderkey = o_orderkey
-        WHERE c_mktsegment = 'BUILDING' AND o_orderdate < DATE '1995-03-15' AND l_shipdate > DATE '1995-03-15'
-        GROUP BY ALL ORDER BY revenue DESC, o_orderdate LIMIT 10""",
 }
 
 
@@ -78,7 +71,7 @@ def rank_pages(database: duckdb.DuckDBPyConnection, rounds: int = 10) -> None:
 def run(job: str, output: str, inputs: list[str]) -> None:
     with duckdb.connect(config={"preserve_insertion_order": job != "emp-join"}) as database:
         database.execute("SET enable_progress_bar = false")
-        for name, path in zip(["first", "second", "third"], inputs, strict=False):
+        for name, path in zip(["first", "second"], inputs, strict=False):
             database.execute(f"SET VARIABLE {name} = ?", [path])
         if job == "pagerank":
             rank_pages(database)

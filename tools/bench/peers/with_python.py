@@ -24,7 +24,7 @@ def tfidf(lines: Iterable[str]) -> Iterator[str]:
 
 
 def run(job: str, output: str, inputs: list[str]) -> None:
-    compute = {"wordcount-py": word_count, "tfidf-py": tfidf}[job]
+    compute = {"wordcount": word_count, "tfidf": tfidf}[job]
     with Path(inputs[0]).open(encoding="utf-8") as lines, Path(output).open("w", encoding="utf-8") as file:
         file.writelines(compute(lines))
 

@@ -2,7 +2,8 @@
 
 from pyspark.sql import SparkSession, functions
 
-from bench.peers import timed
+from bench.peers import named, timed
+from bench.peers.queries import TPCH
 
 SETTINGS: dict[str, str | float | bool | int | None] = {
     "spark.ui.enabled": False,
@@ -12,7 +13,12 @@ SETTINGS: dict[str, str | float | bool | int | None] = {
 
 
 def run(job: str, output: str, inputs: list[str]) -> None:
-    frame = SparkSession.active().read.text(inputs)
+    session = SparkSession.active()
+    if job in TPCH:
+        for name, path in named(inputs).items():
+            session.read.parquet(path).createTempView(name)
+        return session.sql(TPCH[job]).write.parquet(output)
+    frame = session.read.text(inputs)
     if job == "wordcount":
         words = frame.select(functions.explode(functions.split("value", " ")).alias("word"))
         counts = words.where(words.word != "").groupBy("word").count()

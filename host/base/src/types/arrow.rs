@@ -111,7 +111,49 @@ pub fn carrier(column: &Column) -> Option<Type> {
     Some(if column.is_nullable() { Type::Option(of.into()) } else { of })
 }
 
+/// The type that a job should declare for a column.
+pub fn declared(column: &Column) -> Option<Type> {
+    declared_as(column, column.name())
+}
+
+/// A struct is called `name`, which says more than `element`.
+fn declared_as(column: &Column, name: &str) -> Option<Type> {
+    let parts = children(column.data_type());
+    let part = |index: usize| declared_as(&parts[index], name);
+    let of = match (decoded(column.data_type()), carrier(column)?.without_options()) {
+        (DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time32(_) | DataType::Time64(_), _) => {
+            Type::Text
+        }
+        (DataType::Timestamp(..), _) => Type::Timestamp,
+        (DataType::Date64, _) => Type::Date,
+        _ if column.extension_type_name() == Some(UUID) => Type::Text,
+        (_, Type::List(_)) => Type::List(part(0)?.into()),
+        (_, Type::Map(_)) => Type::Map([part(0)?, part(1)?].into()),
+        (_, Type::Struct { .. }) => {
+            let fields = parts.iter().map(|member| Some(Field::new(member.name(), declared(member)?)));
+            Type::Struct { name: name.into(), fields: fields.collect::<Option<_>>()? }
+        }
+        (_, carrier) => carrier.clone(),
+    };
+    Some(if column.is_nullable() { Type::Option(of.into()) } else { of })
+}
+
+/// A column of JSON's text.
+pub fn json_column(name: &str) -> Column {
+    Column::new(name, DataType::Utf8, true)
+        .with_metadata([("ARROW:extension:name", JSON), ("ARROW:extension:metadata", "")])
+}
+
 impl Type {
+    /// What stands for any JSON value in a table. It is encoded as its text.
+    pub fn json() -> Self {
+        Self::Struct { name: JSON.into(), fields: vec![Field::new("text", Self::Text)] }
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self, Self::Struct { name, fields } if name == JSON && fields.len() == 1 && fields[0].of == Self::Text)
+    }
+
     /// The column for values of this type. What Arrow has no type for is text, as in a cell of CSV.
     pub fn column(&self, name: &str) -> Column {
         let of = match self.without_options() {

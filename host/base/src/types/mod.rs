@@ -97,6 +97,11 @@ const MOST_PARTS: usize = 4096;
 const LOOSE_REST: &str = "a rest can only be a field of a struct";
 
 impl Type {
+    /// A row of any columns.
+    pub fn whole_row() -> Self {
+        Self::Struct { name: "Row".into(), fields: vec![Field::new("rest", Self::Rest)] }
+    }
+
     /// Whether a whole key, value or record of this type is just its bytes.
     pub fn is_bare(&self) -> bool {
         matches!(self, Self::Text | Self::Bytes)
@@ -166,6 +171,11 @@ impl Type {
             _ => (&[], &[]),
         };
         plain.iter().map(|of| (of, None)).chain(named.iter().map(|field| (&field.of, Some(field))))
+    }
+
+    /// How many types it is made of, itself included.
+    pub fn count_parts(&self) -> usize {
+        1 + self.parts().map(|(part, _)| part.count_parts()).sum::<usize>()
     }
 
     /// This type as the columns of a table. Those with no name of their own are called after `stem`.

@@ -8,7 +8,6 @@ use super::inputs;
 use super::parameters::Parameters;
 use super::settings::{Settings, StageSettings};
 use mrhost_base::error::{Result, fail};
-use mrhost_formats::FormatName;
 use mrhost_formats::input::{Fit, InputOptions};
 use mrhost_guests::plugin::Loader;
 
@@ -77,11 +76,9 @@ fn settle_outputs(plan: &mut Plan) -> Result<()> {
     } else if !settings.partition_by.is_empty() && plan.main_output().is_none() {
         fail!(Call, "--partition-by is for the main output, and this pipeline has only named ones");
     }
-    let by_suffix = folder.and_then(Path::file_name).map(|name| FormatName::of_path(&name.to_string_lossy()));
-    let flagged =
-        FormatName { format: None, codec: settings.compress }.or(settings.output_format.unwrap_or_default());
+    let asked = settings.asked_format();
     for output in &mut plan.outputs {
-        output.format = flagged.or(by_suffix.unwrap_or_default()).or(output.format);
+        output.format = asked.or(output.format);
     }
     for (index, output) in plan.outputs.iter().enumerate() {
         if plan.outputs[..index].iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&output.name)) {

@@ -2,30 +2,34 @@
 
 use std::ops::RangeInclusive;
 
+use super::expand::{Expanded, Owner, expand};
 use super::graph::{Edge, Loop, Output, Plan, Read, Side};
 use super::parameters::Parameters;
 use super::roles::{self, Chosen};
-use super::settings::{InputPath, MOST_REDUCERS, StageSettings};
+use super::settings::{MOST_REDUCERS, StageSettings};
 use super::stage::Stage;
+use super::table::{self, Known, Sampling};
+use super::tables::Tables;
 use super::{flags, inputs};
 use mrhost_base::error::{Error, Result, error, excerpt, fail};
+use mrhost_base::types::Pair;
 use mrhost_formats::output::check_name;
 use mrhost_guests::guest::MapperInput;
 use mrhost_guests::guest::graph::{self, Graph, SideData};
 use mrhost_guests::plugin::Loader;
 
-struct Builder<'b> {
-    plan: &'b mut Plan,
+pub(super) struct Builder<'b> {
+    pub plan: &'b mut Plan,
+    pub expanded: &'b Expanded,
     graph: &'b Graph,
-    flags: &'b StageSettings,
-    is_pipeline: bool,
-    /// The plan's indexes of the graph's first stage and first loop.
-    first_stage: usize,
+    pub flags: &'b StageSettings,
+    /// The plan's index of each of the graph's stages so far, and of its first loop.
+    placed: Vec<usize>,
     first_loop: usize,
     /// The stages of each loop, by their indexes in the graph.
-    loop_ranges: Vec<RangeInclusive<usize>>,
+    pub loop_ranges: Vec<RangeInclusive<usize>>,
     /// The output of the plugin before, which stands in for the input.
-    before: Option<Edge>,
+    pub before: Option<Edge>,
     /// Each input as some mapper reads it. Mappers that read it alike share it, so that it is parsed once.
     known_inputs: Vec<(String, MapperInput, Edge)>,
 }
@@ -37,35 +41,79 @@ pub fn add(
     loader: &mut Loader,
     parameters: &mut Parameters,
 ) -> Result<()> {
-    let pipeline = loader.load(&flags.plugin)?.pipeline.clone();
-    let is_pipeline = pipeline.is_some();
-    let mut graph = pipeline.unwrap_or_else(|| flags::single_stage(flags.plugin.name()));
-    if flags::is_repeated(flags) {
-        flags::repeat(&mut graph, flags)?;
+    let expanded = expand(flags, &plan.settings, loader)?;
+    let mut known = Known::default();
+    if loader.load(&flags.plugin)?.pipeline.is_some() {
+        Builder::new(plan, &expanded, flags, before.clone()).check_pipeline_flags()?;
     }
-    let mut builder = Builder {
-        first_stage: plan.stages.len(),
-        first_loop: plan.loops.len(),
-        plan,
-        graph: &graph,
-        flags,
-        is_pipeline,
-        loop_ranges: Vec::new(),
-        before,
-        known_inputs: Vec::new(),
-    };
-    if is_pipeline {
-        builder.check_pipeline_flags()?;
+    if !expanded.graph.steps.is_empty() {
+        table::find_files(plan, &loader.control)?;
     }
-    builder.find_loops()?;
-    for index in 0..graph.stages.len() {
-        builder.add_stage(index, loader, parameters)?;
+    // Each function that declares no type first needs a plan that ends with it.
+    loop {
+        let mut trial = plan.clone();
+        let builder = Builder::new(&mut trial, &expanded, flags, before.clone());
+        let Some(sampling) = builder.add_all(loader, parameters, &mut known)? else {
+            *plan = trial;
+            return Ok(());
+        };
+        sampling.run(trial, loader, &mut known)?;
     }
-    builder.add_loops()?;
-    builder.add_outputs()
 }
 
-impl Builder<'_> {
+impl<'b> Builder<'b> {
+    fn new(
+        plan: &'b mut Plan,
+        expanded: &'b Expanded,
+        flags: &'b StageSettings,
+        before: Option<Edge>,
+    ) -> Self {
+        Self {
+            first_loop: plan.loops.len(),
+            plan,
+            expanded,
+            graph: &expanded.graph,
+            flags,
+            placed: Vec::new(),
+            loop_ranges: Vec::new(),
+            before,
+            known_inputs: Vec::new(),
+        }
+    }
+
+    /// Adds the graph, or else what it takes to find the type of the function that is returned.
+    fn add_all(
+        mut self,
+        loader: &mut Loader,
+        parameters: &mut Parameters,
+        known: &mut Known,
+    ) -> Result<Option<Sampling>> {
+        self.find_loops()?;
+        let mut stages = Vec::new();
+        for index in 0..self.graph.stages.len() {
+            stages.push(self.choose_roles(index, &stages, loader, parameters)?);
+        }
+        let mut tables = Tables::bind(&self, &stages, &loader.control, parameters, known)?;
+        for (index, stage) in stages.into_iter().enumerate().take(tables.stage_count) {
+            // Nothing may come between the stages of a loop.
+            let last = self
+                .loop_ranges
+                .iter()
+                .find(|range| range.contains(&index))
+                .map_or(index, |range| *range.end());
+            (index..=last).try_for_each(|reader| tables.make_for_stage(reader, &mut self))?;
+            self.add_stage(index, stage, &tables)?;
+        }
+        self.add_loops()?;
+        if tables.sampling.is_some() {
+            self.plan.outputs.clear();
+        } else {
+            self.add_outputs()?;
+        }
+        tables.add_outputs(&mut self)?;
+        Ok(tables.sampling)
+    }
+
     fn invalid(&self, why: impl std::fmt::Display) -> Error {
         error!(Plugin, "the pipeline of {} is not valid: {why}", self.flags.plugin.name())
     }
@@ -119,9 +167,10 @@ impl Builder<'_> {
     }
 
     /// What the job's flags and the graph together say of one stage.
-    fn stage_settings(&self, declared: &graph::Stage) -> Result<StageSettings> {
-        if !self.is_pipeline {
-            return Ok(self.flags.clone());
+    fn stage_settings(&self, declared: &graph::Stage, owner: &Owner) -> Result<StageSettings> {
+        let flags = &owner.flags;
+        if !owner.is_pipeline {
+            return Ok(flags.clone());
         }
         let most = self.plan.settings.limits.max_reducers.min(MOST_REDUCERS);
         if let Some(count) = declared.reducers.filter(|count| *count > most) {
@@ -131,30 +180,55 @@ impl Builder<'_> {
         let main = graph::Edge::Stage { stage: declared.name.clone(), output: String::new() };
         let is_last =
             self.graph.outputs.iter().any(|output| output.name.is_empty() && output.dataset == main);
-        let total_order = declared.total_order || (self.flags.total_order && is_last);
+        let total_order = declared.total_order || (flags.total_order && is_last);
         let shuffles = declared.reducer || declared.combiner || declared.partitioner || total_order;
-        let reducers = declared.reducers.or(if shuffles { self.flags.reducers } else { Some(0) });
-        Ok(StageSettings { reducers, total_order, ..self.flags.clone() })
+        let reducers = declared.reducers.or(if shuffles { flags.reducers } else { Some(0) });
+        Ok(StageSettings { reducers, total_order, ..flags.clone() })
     }
 
-    fn add_stage(&mut self, index: usize, loader: &mut Loader, parameters: &mut Parameters) -> Result<()> {
-        let declared = &self.graph.stages[index];
-        let name = self.is_pipeline.then_some(declared.name.as_str());
-        let first_read = self.dataset(&declared.reads[0], index).ok();
-        let incoming = first_read.and_then(|edge| self.plan.shape(edge.at_start()));
-        let settings = self.stage_settings(declared)?;
+    /// `earlier` are the stages before it.
+    fn choose_roles(
+        &self,
+        index: usize,
+        earlier: &[Stage<Chosen>],
+        loader: &mut Loader,
+        parameters: &mut Parameters,
+    ) -> Result<Stage<Chosen>> {
+        let (declared, owner) = (&self.graph.stages[index], &self.expanded.stage_owners[index]);
+        let name = owner.is_pipeline.then(|| &declared.name[owner.prefix.len()..]);
+        let mut applied = owner.parameters.clone().map(Parameters::new);
+        let incoming = self.pairs_of(&declared.reads[0], earlier);
+        let settings = self.stage_settings(declared, owner)?;
         let mut stage =
-            roles::stage(&settings, name, incoming.map(|shape| shape.schema), loader, parameters)?;
-        stage.reads = self.reads(index, &stage)?;
-        stage.side = declared.files.iter().map(|file| self.side_file(file, index)).collect::<Result<_>>()?;
+            roles::stage(&settings, name, incoming, loader, applied.as_mut().unwrap_or(parameters))?;
+        if applied.is_some() {
+            stage.name = declared.name.clone();
+            stage.is_of_pipeline = true;
+        }
+        Ok(stage)
+    }
+
+    /// The types of what a stage first gets by `edge`, if one of the `earlier` ones or the plugin before has made it.
+    fn pairs_of<'p>(&'p self, edge: &graph::Edge, earlier: &'p [Stage<Chosen>]) -> Option<&'p Pair> {
+        match self.at_start(edge, earlier.len()) {
+            graph::Edge::Input { .. } => Some(self.plan.shape(self.before.as_ref()?)?.schema),
+            edge => Some(&earlier.get(self.expanded.maker(edge)?)?.output),
+        }
+    }
+
+    fn add_stage(&mut self, index: usize, mut stage: Stage<Chosen>, tables: &Tables) -> Result<()> {
+        stage.reads = self.reads(index, &stage, tables)?;
+        let files = &self.graph.stages[index].files;
+        stage.side = files.iter().map(|file| self.side_file(file, index)).collect::<Result<_>>()?;
+        self.placed.push(self.plan.stages.len());
         self.plan.stages.push(stage.with_roles(|chosen| Ok(chosen.name.clone()))?);
         Ok(())
     }
 
-    fn reads(&mut self, index: usize, stage: &Stage<Chosen>) -> Result<Vec<Read>> {
+    fn reads(&mut self, index: usize, stage: &Stage<Chosen>, tables: &Tables) -> Result<Vec<Read>> {
         let edges = &self.graph.stages[index].reads;
         let declared = inputs::declared(stage, edges.len());
-        if !self.is_pipeline {
+        if !stage.is_of_pipeline {
             let is_chained = self.before.is_some() || flags::is_repeated(self.flags);
             if is_chained && (declared.len() > 1 || declared[0].generates.is_some()) {
                 let name = &stage.name;
@@ -170,22 +244,31 @@ impl Builder<'_> {
         }
         let mut reads = Vec::new();
         for (mapper, edge) in edges.iter().enumerate() {
-            let input = self.input_at_start(edge, index).filter(|_| self.before.is_none());
-            let input = input.map(|name| self.add_input(name, stage, &declared[mapper])).transpose()?;
+            let input = match self.at_start(edge, index) {
+                graph::Edge::Input { input } if self.before.is_none() => {
+                    Some(self.add_input(input.clone(), stage, &declared[mapper])?)
+                }
+                graph::Edge::Table { .. } => tables.dataset_for(index, mapper),
+                _ => None,
+            };
             let edge = self.edge(edge, index, input.as_ref().or(self.before.as_ref()))?;
             reads.push(inputs::read(self.plan, edge, mapper, &declared));
         }
         Ok(reads)
     }
 
-    /// The name of the input that stage `reader` gets by `edge`, at least in its first round.
-    fn input_at_start(&self, edge: &graph::Edge, reader: usize) -> Option<String> {
+    /// What stage `reader` gets by `edge` in its first round.
+    fn at_start<'e>(&self, edge: &'e graph::Edge, reader: usize) -> &'e graph::Edge
+    where
+        'b: 'e,
+    {
         match edge {
-            graph::Edge::Input { input } => Some(input.clone()),
-            graph::Edge::Loop { index } if self.loop_ranges.get(*index)?.contains(&reader) => {
-                self.input_at_start(&self.graph.loops[*index].start, reader)
+            graph::Edge::Loop { index }
+                if self.loop_ranges.get(*index).is_some_and(|range| range.contains(&reader)) =>
+            {
+                &self.graph.loops[*index].start
             }
-            _ => None,
+            _ => edge,
         }
     }
 
@@ -195,12 +278,7 @@ impl Builder<'_> {
         {
             return Ok(edge.clone());
         }
-        let settings = &self.plan.settings;
-        let is_only = self.graph.input_names().len() == 1;
-        let is_mine = |given: &&InputPath| {
-            is_only || settings.inputs[given.input].name.as_deref().unwrap_or_default() == name
-        };
-        let paths: Vec<InputPath> = settings.paths.iter().filter(is_mine).cloned().collect();
+        let paths = self.plan.settings.paths_of(&name, self.graph.input_names().len() == 1);
         let edge = inputs::add_input(self.plan, stage, declared, &paths)?;
         self.known_inputs.push((name, declared.clone(), edge.clone()));
         Ok(edge)
@@ -212,9 +290,12 @@ impl Builder<'_> {
             graph::Edge::Input { .. } => {
                 input.cloned().ok_or_else(|| self.invalid("only a mapper can read an input"))
             }
+            graph::Edge::Table { .. } => {
+                input.cloned().ok_or_else(|| self.invalid("only a mapper or an output can take a table"))
+            }
             graph::Edge::Stage { stage, output } => {
                 check_name(output).map_err(|why| self.invalid(why))?;
-                let stage = self.first_stage + self.earlier_stage(stage, reader)?;
+                let stage = self.placed[self.earlier_stage(stage, reader)?];
                 Ok(Edge::Stage { stage, output: output.clone() })
             }
             graph::Edge::Loop { index } => match self.loop_ranges.get(*index) {
@@ -230,15 +311,18 @@ impl Builder<'_> {
         }
     }
 
-    /// An edge that is not one of the user's inputs.
-    fn dataset(&self, edge: &graph::Edge, reader: usize) -> Result<Edge> {
-        self.edge(edge, reader, self.before.as_ref())
+    /// What a table reads by `edge`, once the stages so far have run.
+    pub fn dataset(&self, edge: &graph::Edge) -> Result<Edge> {
+        match self.edge(edge, self.placed.len(), self.before.as_ref())? {
+            Edge::Loop { .. } => Err(self.invalid("a table cannot be made inside a loop of stages")),
+            edge => Ok(edge),
+        }
     }
 
     fn side_file(&self, file: &SideData, reader: usize) -> Result<(String, Side)> {
         match file {
             SideData::Counter { name, stage, counter } => {
-                let stage = self.first_stage + self.earlier_stage(stage, reader)?;
+                let stage = self.placed[self.earlier_stage(stage, reader)?];
                 Ok((name.clone(), Side::Counter { stage, name: counter.clone() }))
             }
             SideData::Dataset { name, dataset } => {
@@ -248,9 +332,15 @@ impl Builder<'_> {
     }
 
     fn add_loops(&mut self) -> Result<()> {
-        for (declared, range) in self.graph.loops.iter().zip(&self.loop_ranges) {
+        for (declared, range) in self
+            .graph
+            .loops
+            .iter()
+            .zip(&self.loop_ranges)
+            .filter(|(_, range)| *range.end() < self.placed.len())
+        {
             self.plan.loops.push(Loop {
-                stages: self.first_stage + range.start()..=self.first_stage + range.end(),
+                stages: self.placed[*range.start()]..=self.placed[*range.end()],
                 next: self.edge(&declared.next, range.end() + 1, None)?,
                 rounds: declared.most_rounds,
                 until_zero: declared.until_zero.clone(),
@@ -261,8 +351,11 @@ impl Builder<'_> {
     }
 
     fn add_outputs(&mut self) -> Result<()> {
-        for graph::Output { name, dataset } in &self.graph.outputs {
+        for graph::Output { name, dataset, .. } in &self.graph.outputs {
             check_name(name).map_err(|why| self.invalid(why))?;
+            if matches!(dataset, graph::Edge::Table { .. }) {
+                continue;
+            }
             let edge = self.edge(dataset, self.graph.stages.len(), None)?;
             let format = self.plan.maker(&edge).map(|stage| self.plan.stages[stage].output_format);
             // What a repeated pipeline sets aside in one round, the next round does not see.

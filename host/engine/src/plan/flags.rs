@@ -12,8 +12,8 @@ pub fn single_stage(name: String) -> Graph {
     let dataset = Edge::Stage { stage: name.clone(), output: String::new() };
     Graph {
         stages: vec![Stage { name, reads: vec![Edge::Input { input: String::new() }], ..Stage::default() }],
-        loops: Vec::new(),
-        outputs: vec![Output { name: String::new(), dataset }],
+        outputs: vec![Output { name: String::new(), dataset, format: None }],
+        ..Graph::default()
     }
 }
 
@@ -26,6 +26,8 @@ pub fn repeat(graph: &mut Graph, flags: &StageSettings) -> Result<()> {
     let plugin = flags.plugin.name();
     if !graph.loops.is_empty() {
         fail!(Call, "{plugin} has a loop of its own, so it cannot be repeated");
+    } else if !graph.steps.is_empty() {
+        fail!(Call, "{plugin} has tables, which only their own `repeat` can repeat");
     }
     let Some(main) = graph.outputs.iter().find(|output| output.name.is_empty()) else {
         fail!(Call, "{plugin} has no main output, so it cannot be repeated");

@@ -1,7 +1,9 @@
 //! The plan itself, and what follows from its shape.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,7 @@ use mrhost_base::types::Type;
 use mrhost_formats::FormatName;
 use mrhost_formats::input::InputOptions;
 use mrhost_formats::output::Layout;
+use mrhost_storage::Found;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -26,6 +29,9 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     /// The further outputs that a job with no folder can do without, as long as they get no rows.
     pub empty_outputs: Vec<Output>,
+    /// The files of the arguments, where planning has needed them.
+    #[serde(skip)]
+    pub found: BTreeMap<PathBuf, Vec<Found>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,6 +48,9 @@ pub struct InputPart {
     pub origin: Origin,
     /// Its place in [`Plan::readings`].
     pub reading: usize,
+    /// The names of the files that a filter rules out.
+    #[serde(skip)]
+    pub skipped: Arc<BTreeSet<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,7 +88,12 @@ pub struct Read {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Side {
     Dataset(Edge),
-    Counter { stage: usize, name: String },
+    /// The parts of a dataset as they are, each with its number after the name.
+    Parts(Edge),
+    Counter {
+        stage: usize,
+        name: String,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -127,6 +141,7 @@ impl Plan {
             loops: vec![],
             outputs: vec![],
             empty_outputs: vec![],
+            found: BTreeMap::new(),
         }
     }
 
@@ -154,11 +169,11 @@ impl Plan {
 
     /// How an output is written.
     pub fn layout(&self, output: &Output) -> Result<Layout> {
-        let Some(shape) = self.shape(&output.edge) else {
+        let Some(maker) = self.maker(&output.edge) else {
             fail!(Plugin, "an output must come from a stage, not from an input")
         };
         let partition_by = if output.name.is_empty() { &self.settings.partition_by[..] } else { &[] };
-        Layout::partitioned(output.format, shape.schema, partition_by)
+        self.stages[maker].layout(output.format, partition_by)
     }
 
     pub fn main_output(&self) -> Option<&Output> {

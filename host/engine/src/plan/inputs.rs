@@ -20,9 +20,14 @@ pub fn declared(stage: &Stage<Chosen>, reads: usize) -> Vec<MapperInput> {
 
 /// Has the mapper's input number `mapper` read `edge`.
 pub fn read(plan: &mut Plan, edge: Edge, mapper: usize, declared: &[MapperInput]) -> Read {
+    read_dataset(plan, edge, mapper, declared[mapper].of.clone(), Division::BySize)
+}
+
+/// The same for records of the type `of`.
+pub fn read_dataset(plan: &mut Plan, edge: Edge, mapper: usize, of: Type, division: Division) -> Read {
     let format = FormatName { format: Some(Format::Records), codec: None };
-    let options = InputOptions { format, ..InputOptions::default() };
-    plan.readings.push(Reading { of: declared[mapper].of.clone(), options, is_users: false });
+    let options = InputOptions { format, division, ..InputOptions::default() };
+    plan.readings.push(Reading { of, options, is_users: false });
     Read { edge, mapper, reading: plan.readings.len() - 1 }
 }
 
@@ -67,16 +72,19 @@ pub fn add_input(
     declared: &MapperInput,
     paths: &[InputPath],
 ) -> Result<Edge> {
-    let standard_input = [InputPath { input: 0, path: "-".into() }];
+    let standard_input = [InputPath::standard_input()];
     let mut parts: Vec<InputPart> = Vec::new();
     let given = if paths.is_empty() { &standard_input } else { paths };
     for alike in given.chunk_by(|one, next| one.input == next.input) {
         let options = options(plan.settings.inputs[alike[0].input].options.clone(), declared, stage)?;
         plan.readings.push(Reading { of: declared.of.clone(), options, is_users: true });
         let reading = plan.readings.len() - 1;
-        parts.extend(
-            alike.iter().map(|given| InputPart { origin: Origin::Path(given.path.clone()), reading }),
-        );
+        let part = |given: &InputPath| InputPart {
+            origin: Origin::Path(given.path.clone()),
+            reading,
+            skipped: Default::default(),
+        };
+        parts.extend(alike.iter().map(part));
     }
     if let Some(parameter) = &declared.generates {
         parts[0].origin = Origin::Numbers(generated(stage, declared, parameter, paths)?);

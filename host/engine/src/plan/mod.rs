@@ -2,6 +2,7 @@
 
 mod build;
 mod builder;
+mod expand;
 mod flags;
 mod graph;
 mod inputs;
@@ -10,7 +11,10 @@ mod resources;
 mod roles;
 mod settings;
 mod shape;
+mod span;
 mod stage;
+pub(crate) mod table;
+mod tables;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -19,4 +23,5 @@ pub use graph::{Edge, Loop, Origin, Output, Plan, Read, Side};
 pub use resources::Resources;
 pub use settings::{Settings, StageSettings};
 pub use shape::{Partitioning, Shape};
+pub use span::Span;
 pub use stage::Stage;

@@ -6,10 +6,11 @@ use mrhost_base::error::{Error, Result, error, excerpt, fail, nearest, slips};
 use mrhost_guests::guest::Role;
 use mrhost_guests::guest::description::Parameter;
 
+#[derive(Clone)]
 pub struct Parameters {
     given: Vec<(String, String)>,
     /// The names that the stages so far have declared.
-    declared: Vec<String>,
+    pub declared: Vec<String>,
 }
 
 impl Parameters {

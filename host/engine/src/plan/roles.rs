@@ -13,7 +13,6 @@ use mrhost_guests::plugin::Loader;
 pub struct Chosen {
     pub name: RoleName,
     pub role: Role,
-    draws_random: bool,
 }
 
 /// The roles of a stage, before they are checked.
@@ -44,7 +43,7 @@ pub fn stage(
     let reducers = roles.reducers(settings, loader.control.limits.max_reducers)?;
     let all = [&roles.mapper, &roles.combiner, &roles.partitioner, &roles.reducer];
     let parameters = parameters.values(all.into_iter().filter_map(role))?;
-    let draws_random = all.into_iter().flatten().any(|chosen| chosen.draws_random);
+    let draws_random = all.into_iter().flatten().any(|chosen| chosen.role.draws_random);
     let shuffled = roles.shuffled(name, &plugin, incoming)?;
     if reducers == 0 {
         roles = Roles { mapper: roles.mapper, combiner: None, partitioner: None, reducer: None };
@@ -68,6 +67,8 @@ pub fn stage(
         total_order: settings.total_order,
         parameters,
         draws_random,
+        table: None,
+        functions: Vec::new(),
     })
 }
 
@@ -84,10 +85,9 @@ fn choose(
 ) -> Result<Option<Chosen>> {
     let flagged = settings.role(kind);
     let code = flagged.unwrap_or(&settings.plugin);
-    let draws_random = draws_random(&loader.load(code)?.imports);
     let mut find = |kind| -> Result<Option<Chosen>> {
         let name = RoleName { code: code.clone(), stage: stage.map(String::from), kind };
-        Ok(name.find(loader)?.map(|role| Chosen { name, role, draws_random }))
+        Ok(name.find(loader)?.map(|role| Chosen { name, role }))
     };
     let mut chosen = find(kind)?;
     if kind == RoleKind::Combiner && chosen.is_none() {
@@ -98,14 +98,6 @@ fn choose(
         fail!(Call, "{} has no {}; `mrhost inspect` shows what it has", code.name(), kind.name());
     }
     Ok(chosen)
-}
-
-/// A component has only the random bytes that it imports. Scripts and commands always have some.
-fn draws_random(imports: &[String]) -> bool {
-    let is_component = imports.iter().any(|name| name.starts_with("mrhost:plugin/host"));
-    // That seed is only for hash tables.
-    let is_random = |name: &String| name.starts_with("wasi:random/") && !name.contains("insecure-seed");
-    !is_component || imports.iter().any(is_random)
 }
 
 /// The pairs that go through the shuffle, and which role says so.

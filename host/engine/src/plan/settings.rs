@@ -1,6 +1,6 @@
 //! A job as its user described it, by flags or by the library's methods.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +82,12 @@ pub struct InputPath {
     pub path: PathBuf,
 }
 
+impl InputPath {
+    pub fn standard_input() -> Self {
+        Self { input: 0, path: "-".into() }
+    }
+}
+
 impl Settings {
     pub fn new(plugin: Code) -> Self {
         Self {
@@ -145,6 +151,23 @@ impl Settings {
             fail!(Call, "--temp-dir {} is not a folder", folder.display());
         }
         Ok(())
+    }
+
+    /// The format of the outputs by the flags, or else by the folder's suffix.
+    pub fn asked_format(&self) -> FormatName {
+        let name = self.output.as_deref().and_then(Path::file_name);
+        let by_suffix = name.map(|name| FormatName::of_path(&name.to_string_lossy())).unwrap_or_default();
+        FormatName { format: None, codec: self.compress }
+            .or(self.output_format.unwrap_or_default())
+            .or(by_suffix)
+    }
+
+    /// The paths of the input `name`. A plugin's only input has them all.
+    pub fn paths_of(&self, name: &str, is_only: bool) -> Vec<InputPath> {
+        let is_its = |given: &&InputPath| {
+            is_only || self.inputs[given.input].name.as_deref().unwrap_or_default() == name
+        };
+        self.paths.iter().filter(is_its).cloned().collect()
     }
 
     pub fn add_path(&mut self, path: PathBuf) {

@@ -27,7 +27,10 @@ impl Plan {
         let maker = self.maker(edge)?;
         let stage = &self.stages[maker];
         // A reducer may emit any keys, and a loop may start from any dataset.
-        let is_sorted = stage.reducers > 0 && stage.reducer.is_none() && *edge == Edge::main_output(maker);
+        let is_sorted = stage.reducers > 0
+            && stage.reducer.is_none()
+            && stage.table.is_none()
+            && *edge == Edge::main_output(maker);
         let partitioning = match stage.reducers {
             _ if !is_sorted || stage.partitioner.is_some() => Partitioning::Unknown,
             count @ 2.. if stage.total_order => Partitioning::Range(count),
@@ -40,7 +43,7 @@ impl Plan {
     pub fn already_shuffled(&self, index: usize) -> Option<&Edge> {
         let stage = &self.stages[index];
         let [read] = &stage.reads[..] else { return None };
-        if stage.roles().next().is_some() || self.are_counters_read(index) {
+        if stage.roles().next().is_some() || stage.table.is_some() || self.are_counters_read(index) {
             return None;
         }
         let shape = self.shape(&read.edge)?;

@@ -1,13 +1,16 @@
 //! A stage: what it reads, roles that were checked to fit, and their types.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::graph::{Edge, Read, Side};
+use super::table::TableStage;
 use mrhost_base::error::{Error, Result, error};
 use mrhost_base::types::Pair;
 use mrhost_formats::FormatName;
+use mrhost_formats::output::Layout;
 use mrhost_guests::guest::{Role, RoleKind};
 use mrhost_guests::plugin::{Code, Loader};
 
@@ -37,6 +40,9 @@ pub struct Stage<R = Role> {
     pub parameters: BTreeMap<String, String>,
     /// Whether one of its roles is able to ask for random bytes.
     pub draws_random: bool,
+    /// What the host does in the place of roles, and the mapper of each plugin whose functions that calls.
+    pub table: Option<Arc<TableStage>>,
+    pub functions: Vec<R>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,6 +54,10 @@ pub struct RoleName {
 }
 
 impl RoleName {
+    pub fn of_functions(code: Code) -> Self {
+        Self { code, stage: Some(Role::FUNCTIONS.into()), kind: RoleKind::Mapper }
+    }
+
     pub fn find(&self, loader: &mut Loader) -> Result<Option<Role>> {
         Ok(loader.load(&self.code)?.role(self.stage.as_deref(), self.kind).cloned())
     }
@@ -58,14 +68,48 @@ impl RoleName {
 }
 
 impl<R> Stage<R> {
+    /// A map-only stage of a pipeline that has no roles, and reads nothing yet.
+    pub fn bare(name: String, plugin: String, shuffled: Pair, output: Pair) -> Self {
+        Self {
+            name,
+            plugin,
+            is_of_pipeline: true,
+            reads: Vec::new(),
+            side: Vec::new(),
+            mapper: None,
+            combiner: None,
+            partitioner: None,
+            reducer: None,
+            shuffled,
+            output,
+            output_format: FormatName::default(),
+            reducers: 0,
+            total_order: false,
+            parameters: BTreeMap::new(),
+            draws_random: false,
+            table: None,
+            functions: Vec::new(),
+        }
+    }
+
+    /// How its output is written.
+    pub fn layout(&self, format: FormatName, partition_by: &[String]) -> Result<Layout> {
+        let mut layout = Layout::partitioned(format, &self.output, partition_by)?;
+        layout.stated = self.table.as_ref().map(|table| table.stated()).unwrap_or_default();
+        Ok(layout)
+    }
+
     pub fn roles(&self) -> impl Iterator<Item = &R> {
-        [&self.mapper, &self.combiner, &self.partitioner, &self.reducer].into_iter().flatten()
+        [&self.mapper, &self.combiner, &self.partitioner, &self.reducer]
+            .into_iter()
+            .flatten()
+            .chain(&self.functions)
     }
 
     /// All that it reads, as input or as side files.
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         let side = self.side.iter().filter_map(|(_, side)| match side {
-            Side::Dataset(edge) => Some(edge),
+            Side::Dataset(edge) | Side::Parts(edge) => Some(edge),
             Side::Counter { .. } => None,
         });
         self.reads.iter().map(|read| &read.edge).chain(side)
@@ -73,6 +117,7 @@ impl<R> Stage<R> {
 
     /// The same stage with something else in the place of each role.
     pub fn with_roles<T>(&self, mut convert: impl FnMut(&R) -> Result<T>) -> Result<Stage<T>> {
+        let functions = self.functions.iter().map(&mut convert).collect::<Result<_>>()?;
         let mut role = |role: &Option<R>| role.as_ref().map(&mut convert).transpose();
         Ok(Stage {
             name: self.name.clone(),
@@ -91,6 +136,8 @@ impl<R> Stage<R> {
             total_order: self.total_order,
             parameters: self.parameters.clone(),
             draws_random: self.draws_random,
+            table: self.table.clone(),
+            functions,
         })
     }
 
@@ -120,7 +167,8 @@ impl Stage {
         if !error.is_malformed() {
             return error;
         }
-        let authors: Vec<String> = self.mapper.iter().chain(&self.combiner).map(Role::to_string).collect();
+        let authors: Vec<String> =
+            self.mapper.iter().chain(&self.combiner).chain(&self.functions).map(Role::to_string).collect();
         error.within(format_args!("{} failed", authors.join(" or ")))
     }
 }

@@ -36,12 +36,15 @@ pub fn plan(stages: &[(u32, &[Edge])]) -> Plan {
         total_order: false,
         parameters: Default::default(),
         draws_random: false,
+        table: None,
+        functions: Vec::new(),
     };
     let mut plan = Plan::empty(Settings::new(Code::File("job".into())));
     plan.readings = [(Type::U64, true), (pair.row(), false)]
         .map(|(of, is_users)| Reading { of, options: InputOptions::default(), is_users })
         .into();
-    plan.inputs = vec![vec![InputPart { origin: Origin::Numbers(100), reading: 0 }]];
+    plan.inputs =
+        vec![vec![InputPart { origin: Origin::Numbers(100), reading: 0, skipped: Default::default() }]];
     plan.stages = stages.iter().map(stage).collect();
     let edge = of(stages.len() - 1);
     plan.outputs.push(Output {

@@ -1,5 +1,7 @@
 //! Draws the stages of a job in running order, with an arc from each to those that read it.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
 use super::{Report, StageReport, grouped};
@@ -12,18 +14,21 @@ const BOX_WIDTH: usize = 560;
 const MARGIN: usize = 130;
 
 pub fn draw(report: &Report) -> Markup {
-    let count = report.stages.iter().map(|stage| stage.stage).max().unwrap_or(0);
+    // A join that is held in memory leaves some numbers out.
+    let numbers: BTreeSet<usize> = report.stages.iter().map(|stage| stage.stage).collect();
+    let count = numbers.len();
+    let row = |number: usize| numbers.range(..=number).count();
     let rounds_of = |number| report.stages.iter().filter(|stage| stage.stage == number).collect::<Vec<_>>();
     html! {
         @if report.stages.len() > 1 {
             h3 { "Stages" }
             svg.graph viewBox=(format!("0 0 {} {}", MARGIN + BOX_WIDTH + 2, (count + 1) * ROW)) role="img" aria-label="The graph of stages" {
                 (stage_box(0, "input", ""))
-                @for number in 1..=count {
+                @for &number in &numbers {
                     @if let rounds @ [first, ..] = &rounds_of(number)[..] {
-                        (stage_box(number, &format!("{number}. {}", shortened(first.name.as_bytes(), 60)), &figures(rounds)))
-                        @for from in &first.reads { (arc(*from, number, "read")) }
-                        @for from in &first.side_reads { (arc(*from, number, "side")) }
+                        (stage_box(row(number), &format!("{number}. {}", shortened(first.name.as_bytes(), 60)), &figures(rounds)))
+                        @for from in &first.reads { (arc(row(*from), row(number), "read")) }
+                        @for from in &first.side_reads { (arc(row(*from), row(number), "side")) }
                     }
                 }
             }

@@ -9,6 +9,9 @@ const MANY: u64 = 1000;
 pub fn about(stage: &StageReport) -> Vec<String> {
     let StageReport { name, counters, .. } = stage;
     let mut hints = Vec::new();
+    if !stage.steps.is_empty() {
+        return hints;
+    }
     let total = counters.reduce_input_records;
     if let Some((number, largest)) =
         stage.partitions.iter().enumerate().max_by_key(|(_, partition)| partition.records)

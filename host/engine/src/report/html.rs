@@ -76,11 +76,15 @@ fn section(stage: &StageReport, count: usize) -> Markup {
         .heaviest_keys
         .iter()
         .map(|heavy| (heavy.key.clone(), heavy.share, format!("{:.1}%", 100.0 * heavy.share)));
+    let steps = stage.steps.iter().map(|step| {
+        (step.name.clone(), step.seconds, format!("{} rows, {:.3} s", grouped(step.rows), step.seconds))
+    });
     html! {
         h2 { (printable(&stage.title(count))) span.soft { (format!(" {:.2} s", stage.seconds)) } }
         div.grid {
             div {
                 (bars("Time in each role and in the host", roles.collect()))
+                (bars("Steps", steps.collect()))
                 (bars("Partition sizes", partitions.collect()))
                 (bars("Heaviest keys, by a sample of the map output", keys.collect()))
             }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::plan::{Edge, Plan, Side};
-use crate::task::{Counters, RoundId, Tally, TaskTime, Totals};
+use crate::plan::{Edge, Plan, Side, Stage};
+use crate::task::{Counters, RoundId, StepTally, Tally, TaskTime, Totals};
 use mrhost_base::types::{Pair, show};
 
 /// What one round of one stage did.
@@ -34,6 +34,9 @@ pub struct StageReport {
     pub counters: Counters,
     /// The counters of its plugins.
     pub plugin_counters: BTreeMap<String, i64>,
+    /// For a stage of a table, what each of its steps has made.
+    #[doc(hidden)]
+    pub steps: Vec<StepTally>,
     pub(super) task_seconds: TaskSeconds,
     pub(super) spills: u64,
     pub(super) spilled_bytes: u64,
@@ -66,14 +69,13 @@ pub struct HeavyKey {
 }
 
 impl StageReport {
-    pub(crate) fn new(plan: &Plan, id: &RoundId, totals: Totals, time: Duration) -> Self {
-        let stage = &plan.stages[id.stage];
+    pub(crate) fn new(plan: &Plan, stage: &Stage, id: &RoundId, totals: Totals, time: Duration) -> Self {
         let Totals { tally, mut tasks, task_seconds, partitions } = totals;
         let [mapper, combiner, partitioner, reducer] = tally.role_seconds;
         let host = (task_seconds - tally.role_seconds.iter().sum::<f64>()).max(0.0);
         tasks.sort_by(|one, other| one.start.total_cmp(&other.start));
         let side_reads = stage.side.iter().map(|(_, side)| match side {
-            Side::Dataset(edge) => stage_numbers(plan, edge),
+            Side::Dataset(edge) | Side::Parts(edge) => stage_numbers(plan, edge),
             Side::Counter { stage, .. } => vec![stage + 1],
         });
         Self {
@@ -89,6 +91,7 @@ impl StageReport {
             task_seconds: TaskSeconds { mapper, combiner, partitioner, reducer, host },
             heaviest_keys: heaviest_keys(&tally, &stage.shuffled),
             partitions: partitions.into_iter().map(|(records, bytes)| Partition { records, bytes }).collect(),
+            steps: tally.steps.into_values().collect(),
             counters: tally.counters,
             plugin_counters: tally.plugin_counters,
             spills: tally.spills,

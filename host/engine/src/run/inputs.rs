@@ -36,7 +36,8 @@ pub struct Inputs {
 impl Inputs {
     pub fn find(loaded: &LoadedPlan) -> Result<Self> {
         // Where a path is read as several types, all must see the same files.
-        let mut listed: BTreeMap<&Path, Vec<Found>> = BTreeMap::new();
+        let mut listed: BTreeMap<&Path, Vec<Found>> =
+            loaded.plan.found.iter().map(|(path, found)| (path.as_path(), found.clone())).collect();
         let mut inputs = Self::default();
         for parts in &loaded.plan.inputs {
             let mut files = Vec::new();
@@ -54,7 +55,8 @@ impl Inputs {
                         listed.entry(path).or_insert(found).clone()
                     }
                 };
-                files.extend(found.into_iter().map(|found| (part.reading, found)));
+                let wanted = found.into_iter().filter(|found| !part.skipped.contains(&found.name()));
+                files.extend(wanted.map(|found| (part.reading, found)));
             }
             inputs.files.push(files);
         }
@@ -81,7 +83,10 @@ impl Inputs {
     /// Whether the job reads timestamps, none of which has a zone. Only formats that state types care.
     fn have_local_times(&self, loaded: &LoadedPlan) -> Result<bool> {
         let states_types = |output: &Output| output.format.format.is_some_and(Format::takes_batches);
-        if !loaded.plan.outputs.iter().any(states_types) {
+        let is_of_table = |output: &Output| {
+            loaded.plan.maker(&output.edge).is_some_and(|stage| loaded.plan.stages[stage].table.is_some())
+        };
+        if !loaded.plan.outputs.iter().any(|output| states_types(output) && !is_of_table(output)) {
             return Ok(false);
         }
         let mut has_some = false;
@@ -116,6 +121,13 @@ impl Inputs {
     pub fn share(&mut self, loaded: &LoadedPlan, engine: &mut dyn Engine) -> Result<()> {
         let files = self.files.iter_mut().flatten().map(|(_, found)| found);
         storage::share_unpacked(files, |unpacked| engine.share_file(unpacked))?;
+        for (_, found) in self.files.iter_mut().flatten() {
+            if let Found::File(source) = found
+                && source.is_held()
+            {
+                *source = engine.share_file(source)?;
+            }
+        }
         let mut reads: BTreeMap<PathBuf, usize> = BTreeMap::new();
         for (input, files) in self.files.iter().enumerate() {
             let is_parsed_whole = loaded.plan.is_read_again(input) && loaded.plan.settings.limit.is_none();

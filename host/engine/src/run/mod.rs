@@ -7,6 +7,7 @@ mod limit;
 mod publish;
 mod round;
 mod side_data;
+mod spans;
 mod splits;
 mod splitter;
 #[cfg(test)]
@@ -76,7 +77,7 @@ impl Job<'_> {
         let work_dir = work_dir.map(WorkDir::open).transpose()?;
         let mut engine = engine::start(loaded)?;
         let inputs = std::mem::take(&mut self.inputs);
-        let has_files = inputs.sources().next().is_some();
+        let has_files = inputs.sources().any(|source| !source.is_held());
         let finished =
             Walker::new(loaded, &mut *engine, inputs, work_dir.as_ref(), target, self.report).walk()?;
         self.sources.iter().try_for_each(Source::verify)?;

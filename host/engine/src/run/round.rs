@@ -9,7 +9,7 @@ use super::splits::Splits;
 use super::splitter::{self, Splitter};
 use super::walk::{Resolved, Walker};
 use crate::dataset::Dataset;
-use crate::plan::{Read, Stage};
+use crate::plan::{Edge, Read, Stage};
 use crate::report::StageReport;
 use crate::task::{Feeder, MapTask, Round, RoundId, Tasks, bundle, bundle_size, random};
 use mrhost_base::control::Event;
@@ -22,25 +22,27 @@ impl<'w> Walker<'w, '_> {
     /// Runs round `number` of a stage, on what `feeder` makes if there is one, and then the stages that it feeds.
     pub fn run_round(
         &mut self,
-        index: usize,
+        first: usize,
         number: u32,
         is_last: bool,
         feeder: Option<&Feeder>,
     ) -> Result<Made> {
         let loaded = self.loaded;
         let control = &loaded.control;
-        let stage = loaded.stage(index)?;
+        let span = self.span_from(first)?;
+        let index = span.last();
+        let stage = loaded.stage(&span)?;
         let is_only = loaded.plan.stages.len() == 1 && loaded.plan.loops.is_empty();
         control.events.tell(Event::stage(&stage.name, number, is_only));
         let started = control.stop.elapsed();
         let first_report = self.report.stages().len();
         let first_bad = self.bad.len();
 
-        let side = SideData::gather(self, index)?;
+        let side = SideData::gather(self, &stage)?;
         let side_files = loaded.files.values().map(|file| &file.0).chain(side.files.values());
         let seed = random::round_seed(&stage, index, number, side_files)?;
-        let mut round =
-            loaded.round(&stage, RoundId { stage: index, number, seed, side_files: side.files.clone() });
+        let mut round = loaded
+            .round(&stage, RoundId { stage: index, span, number, seed, side_files: side.files.clone() });
         // Any of its threads may run a task of the feeder, whose guests may be larger.
         if let Some(feeder) = feeder {
             round.budget.threads = round.budget.threads.min(feeder.threads);
@@ -54,7 +56,9 @@ impl<'w> Walker<'w, '_> {
         if let Some(work_dir) = self.work_dir {
             work_dir.note_size(&round.id, totals.tally.emitted);
         }
-        let report = StageReport::new(&loaded.plan, &round.id, totals, control.stop.elapsed() - started);
+        let report =
+            StageReport::new(&loaded.plan, &stage, &round.id, totals, control.stop.elapsed() - started);
+        self.rows_made.insert(Edge::main_output(index), report.output_records());
         self.report.insert(first_report, report);
         outcome.map_err(|error| {
             // Of stages that run together, the first that has failed is to blame.
@@ -185,6 +189,7 @@ impl<'w> Walker<'w, '_> {
 /// Adds to an error the stage and round in which it happened, unless that is plain.
 fn name_round(error: Error, stage: &Stage, number: u32, is_only: bool) -> Error {
     match number {
+        1 if stage.table.is_some() => error,
         1 if is_only && stage.mapper.is_none() && error.kind() == ErrorKind::Input => {
             error.note(format_args!("{} has no mapper, so its input must hold pairs", stage.plugin))
         }

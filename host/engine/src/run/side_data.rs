@@ -6,7 +6,7 @@ use std::io::Write;
 use super::counters;
 use super::walk::{Resolved, Walker};
 use crate::dataset::Lease;
-use crate::plan::Side;
+use crate::plan::{Side, Stage};
 use mrhost_base::error::{ErrorKind, OrError, Result, excerpt, fail};
 use mrhost_storage::Source;
 
@@ -17,9 +17,17 @@ pub struct SideData {
 }
 
 impl SideData {
-    pub fn gather(walker: &Walker, stage: usize) -> Result<Self> {
+    pub fn gather(walker: &Walker, stage: &Stage) -> Result<Self> {
         let mut data = Self::default();
-        for (name, side) in &walker.loaded.plan.stages[stage].side {
+        for (name, side) in &stage.side {
+            if let Side::Parts(edge) = side
+                && let Resolved::Dataset(dataset) = walker.resolve(edge)?
+            {
+                let parts = dataset.parts.iter().enumerate();
+                data.files
+                    .extend(parts.map(|(number, part)| (format!("{name}{number:09}"), part.file.clone())));
+                continue;
+            }
             let temp = walker.engine.new_temp_files()?;
             let (file, lease) =
                 temp.keep(name, &walker.loaded.control.stop, |out| write(walker, name, side, out))?;
@@ -41,7 +49,7 @@ fn write(walker: &Walker, name: &str, side: &Side, out: &mut dyn Write) -> Resul
         Side::Counter { stage, name } => {
             put(counters::value(walker.report.stages(), *stage..=*stage, name)?.to_string().as_bytes())
         }
-        Side::Dataset(edge) => {
+        Side::Dataset(edge) | Side::Parts(edge) => {
             let Resolved::Dataset(dataset) = walker.resolve(edge)? else {
                 fail!(Plugin, "the side data `{name}` must come from a stage, not from an input")
             };

@@ -25,6 +25,10 @@ pub struct Walker<'w, 't> {
     pub bad: Vec<BadRecord>,
     /// Whether the error that ends the walk says in which stage it happened.
     pub is_failure_named: bool,
+    /// How many rows each stage has made.
+    pub rows_made: BTreeMap<Edge, u64>,
+    /// Between the two shuffles of a join, the parts of its left side.
+    pub left_parts: Option<u32>,
     /// What stages have made.
     datasets: BTreeMap<Edge, Arc<Dataset>>,
     /// What the last round of the running loop hands to the next.
@@ -57,6 +61,8 @@ impl<'w, 't> Walker<'w, 't> {
             report,
             bad: Vec::new(),
             is_failure_named: false,
+            rows_made: BTreeMap::new(),
+            left_parts: None,
             datasets: BTreeMap::new(),
             carried: None,
             living: Vec::new(),

@@ -16,13 +16,12 @@ use crate::task::{
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_formats::input::Scan;
-use mrhost_formats::output::Layout;
 use mrhost_guests::plugin::Loader;
 use mrhost_shuffle::{Merge, reduce_fan_in};
 use mrhost_storage::{Stream, open_stream, standard_output};
 
 /// A task shares its machine with Spark's own processes and with other tasks.
-const TASK_MEMORY: u64 = 512 << 20;
+pub const TASK_MEMORY: u64 = 512 << 20;
 
 struct Executor {
     input: BufReader<Stream>,
@@ -84,10 +83,10 @@ fn local_folder() -> Option<PathBuf> {
 
 impl Executor {
     fn run(&mut self, loaded: &LoadedPlan, job: &Job, what: &What) -> Result<Written> {
-        let stage = loaded.stage(job.id.stage)?;
+        let stage = loaded.stage(&job.id.span)?;
         let round = loaded.round(&stage, job.id.clone());
         let partition_by = if job.is_partitioned { &job.plan.settings.partition_by[..] } else { &[] };
-        let mut layout = Layout::partitioned(job.format, &stage.output, partition_by)?;
+        let mut layout = stage.layout(job.format, partition_by)?;
         layout.has_local_times = job.has_local_times;
         let destination = TaskOutput::Files(&layout, &job.home);
         let partitions = Partitions::new(&stage, job.cuts.clone());

@@ -135,6 +135,10 @@ impl Engine for Spark<'_> {
         TempFiles::shared(self.loaded.plan.settings.output.as_deref(), &self.loaded.temp_dir)
     }
 
+    fn task_memory(&self) -> Option<u64> {
+        Some(self.loaded.plan.settings.memory.unwrap_or(executor::TASK_MEMORY))
+    }
+
     fn share_stream(&mut self, path: &Path) -> Result<Found> {
         let (copy, lease) = self.new_temp_files()?.copy_stream(path, &self.loaded.control.stop)?;
         self.copies.push(lease);

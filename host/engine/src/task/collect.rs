@@ -7,6 +7,7 @@ use mrhost_wire::{Buffer, Malformed};
 
 use super::combine::Combining;
 use super::instances::{MOST_MARKS, Marker};
+use super::table::GroupSampler;
 use super::{Round, Sample, Tally};
 use mrhost_base::error::{Error, Result};
 use mrhost_base::memory::{COPIES, Claim, LARGE_RECORD, Reservation};
@@ -26,7 +27,8 @@ pub struct MapBuffers {
 
 impl MapBuffers {
     pub fn new(round: &Round) -> Self {
-        let share = if round.stage.combiner.is_some() { 3 } else { 1 };
+        let folds = round.stage.table.as_ref().is_some_and(|table| table.branches[0].sink.holds_groups());
+        let share = if round.stage.combiner.is_some() || folds { 3 } else { 1 };
         Self {
             sorter: Sorter::new(round.store.clone(), round.budget.task / share, round.stage.reducers > 0),
             table: Table::default(),
@@ -48,6 +50,8 @@ pub struct Collector<'t, 'w> {
     /// Draws the numbers of the sample.
     random: fastrand::Rng,
     marker: Marker,
+    /// Takes the place of both in a stage of a table.
+    group_sampler: Option<GroupSampler>,
     partitioner: Option<Guest<'w>>,
     combining: Option<Combining<'t, 'w>>,
     shuffle: Shuffle<'t, 'w>,
@@ -100,12 +104,17 @@ impl<'t, 'w> Collector<'t, 'w> {
             round,
             tally: Tally {
                 sample: Sample::new(round.sample_size),
-                marks: Sample::new(MOST_MARKS),
+                marks: Sample::new(if round.stage.table.is_some() {
+                    GroupSampler::MARKS
+                } else {
+                    MOST_MARKS
+                }),
                 ..Tally::default()
             },
             seed,
             random: fastrand::Rng::with_seed(seed),
             marker: Marker::new(seed),
+            group_sampler: round.stage.table.as_ref().map(|_| GroupSampler::new()),
             partitioner: round
                 .stage
                 .partitioner
@@ -153,6 +162,8 @@ impl<'t, 'w> Collector<'t, 'w> {
         self.expect(emitted.len())?;
         if self.round.stage.reducers == 0 {
             return self.keep("", emitted);
+        } else if let Some(sampler) = &mut self.group_sampler {
+            sampler.add(emitted, &mut self.tally)?;
         } else if self.round.sample_size > 0 {
             self.draw_sample(emitted)?;
         }

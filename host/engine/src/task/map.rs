@@ -53,7 +53,13 @@ enum Recovery {
 
 impl MapWorker {
     pub fn run(&mut self, round: &Round, task: &MapTask) -> Result<Mapped> {
-        let outcome = self.attempts(round, task);
+        let outcome = match &round.stage.table {
+            Some(table) => {
+                let buffers = self.buffers.get_or_insert_with(|| MapBuffers::new(round));
+                super::table::map(round, table, task, buffers, &mut self.batch)
+            }
+            None => self.attempts(round, task),
+        };
         if self.buffers.as_ref().is_some_and(MapBuffers::has_met_large) {
             *self = Self::default();
         }

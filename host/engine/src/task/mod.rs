@@ -24,6 +24,7 @@ mod resumable;
 mod round;
 mod sample;
 mod split;
+mod table;
 mod tally;
 
 pub use bad::BadRecord;
@@ -39,4 +40,4 @@ pub use reduce::{Reducing, Shuffled};
 pub use round::{Round, RoundId};
 pub use sample::{Portion, Sample};
 pub use split::{MapSplit, write_parsed};
-pub use tally::{Counters, Tally};
+pub use tally::{Counters, StepTally, Tally};

@@ -11,7 +11,7 @@ use super::groups::Groups;
 use super::instances::{INSTANCE_SIZE, instance_starts};
 use super::part::Emitted;
 use super::resumable::Resumable;
-use super::{Round, Tally, TaskOutput, Written, random};
+use super::{Round, Tally, TaskOutput, Written, random, table};
 use crate::dataset::Phase;
 use mrhost_base::error::{Error, Result};
 use mrhost_base::parallel::{self, Chunks};
@@ -32,7 +32,11 @@ impl Shuffled {
     /// From the ledger of a round whose map tasks have all finished.
     pub fn of(round: &Round) -> Self {
         let tally = &round.ledger.0.lock().tally;
-        Self { seed: tally.seed, instance_starts: instance_starts(round, &tally.marks) }
+        let instance_starts = match &round.stage.table {
+            Some(stage) => table::instance_starts(stage, tally),
+            None => instance_starts(round, &tally.marks),
+        };
+        Self { seed: tally.seed, instance_starts }
     }
 }
 
@@ -123,7 +127,7 @@ fn is_inside(key: &[u8], range: &KeyRange) -> bool {
 impl<'r> Task<'_, 'r, '_> {
     /// Cuts `range` into a share for each turn of a thread.
     fn cut(&self, range: &KeyRange, threads: usize) -> Vec<KeyRange> {
-        if threads == 1 {
+        if threads == 1 || (self.round.stage.table.is_some() && self.starts.is_empty()) {
             return vec![range.clone()];
         }
         let Reducing { outline, round, .. } = self.shared;
@@ -186,6 +190,14 @@ impl<'r> Task<'_, 'r, '_> {
         let round = self.round;
         let started = Instant::now();
         merge.enter(range)?;
+        if let Some(merging) = round.stage.table.as_ref().and_then(|table| table.merging.as_ref()) {
+            let mut emitted = Emitted::new(round.control(), self.shared.destination.layout(), sink);
+            let tally = table::reduce(round, merging, merge, &mut |pairs| emitted.batch("", pairs))?;
+            emitted.finish()?;
+            let mut total = self.tally.lock();
+            total.busy_seconds += started.elapsed().as_secs_f64();
+            return total.add(tally, round.control());
+        }
         let mut groups = Groups::new(round, merge);
         match &round.stage.reducer {
             Some(reducer) => self.run(reducer, range, &mut groups, sink)?,

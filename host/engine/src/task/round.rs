@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::table::Prepared;
 use super::{Budget, Ledger};
-use crate::plan::Stage;
+use crate::plan::{Span, Stage};
 use mrhost_base::control::Control;
 use mrhost_base::error::{Result, error};
 use mrhost_guests::guest::{Assignment, Fault, Guest, Role, RoleKind, Surroundings};
@@ -16,7 +17,9 @@ use mrhost_storage::Source;
 /// What sets one round of one stage apart, beyond what the plan says.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RoundId {
+    /// The last of its span.
     pub stage: usize,
+    pub span: Span,
     /// Counted from 1.
     pub number: u32,
     pub seed: u64,
@@ -41,6 +44,8 @@ pub struct Round<'s> {
     pub refuses_names: Option<String>,
     /// As in the job's settings.
     pub lazy_output: bool,
+    /// For a stage of a table.
+    pub prepared: Arc<Prepared>,
 }
 
 impl Round<'_> {

@@ -55,8 +55,11 @@ impl Sample {
     pub fn thin(&mut self, portion: Portion) {
         self.threshold = self.threshold.min(portion.threshold);
         self.keys.retain(|&(number, _)| number <= self.threshold);
+        // The groups of a table draw their hashes, and so the same number again and again.
+        self.keys.sort_unstable();
+        self.keys.dedup();
         if self.keys.len() > portion.keys {
-            self.threshold = self.keys.select_nth_unstable(portion.keys).1.0;
+            self.threshold = self.keys[portion.keys].0;
             self.keys.truncate(portion.keys);
         }
     }
@@ -88,6 +91,23 @@ impl Sample {
         let mut keys: Vec<&[u8]> = self.keys.iter().map(|(_, key)| &key[..]).collect();
         keys.sort_unstable();
         keys
+    }
+
+    /// The keys that drew the `count` lowest numbers, in order.
+    pub fn lowest(&self, count: usize) -> Vec<Vec<u8>> {
+        let mut sample = self.clone();
+        sample.thin(Portion { keys: count, threshold: u64::MAX });
+        sample.keys().into_iter().map(Vec::from).collect()
+    }
+
+    /// About how many numbers were drawn that differ.
+    pub fn drawn(&self) -> u64 {
+        match self.keys.iter().map(|(number, _)| *number).max() {
+            Some(highest) if self.count() >= self.size => {
+                (u64::MAX / highest.max(1)).saturating_mul(self.size as u64)
+            }
+            _ => self.count() as u64,
+        }
     }
 
     /// Each distinct key, in order, with its share of the sample.

@@ -86,6 +86,17 @@ pub struct Tally {
     pub emitted: u64,
     /// Whether a mapper asked for the number of its file, so that its output may depend on it.
     pub asked_file_number: bool,
+    /// By their order in a stage of a table.
+    pub steps: BTreeMap<u32, StepTally>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StepTally {
+    pub name: String,
+    /// The rows that it has made or kept.
+    pub rows: u64,
+    /// Of all tasks together.
+    pub seconds: f64,
 }
 
 impl Tally {
@@ -152,6 +163,11 @@ impl Tally {
         self.marks.merge(other.marks);
         self.seed = self.seed.wrapping_add(other.seed);
         self.role_seconds.iter_mut().zip(other.role_seconds).for_each(|(total, more)| *total += more);
+        for (place, step) in other.steps {
+            let total = self.steps.entry(place).or_default();
+            *total =
+                StepTally { rows: total.rows + step.rows, seconds: total.seconds + step.seconds, ..step };
+        }
         self.has_folded |= other.has_folded;
         self.spills += other.spills;
         self.spilled_bytes += other.spilled_bytes;

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::plan::Stage;
 use crate::task::{MapSplit, Round};
 use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_guests::guest::Role;
@@ -36,6 +37,15 @@ fn role(role: &Option<Role>) -> Value {
     json!(role.as_ref().map(|role| json!([role.kind, role.stage, role.digest.to_hex().as_str()])))
 }
 
+/// What the host does in a stage of a table, and the code of the functions that it calls.
+fn of_table(stage: &Stage) -> Value {
+    let Some(table) = &stage.table else { return Value::Null };
+    let has_own_prints = table.calls().iter().all(|call| call.fingerprint.is_some());
+    let code: Vec<String> =
+        stage.functions.iter().filter(|_| !has_own_prints).map(|role| role.digest.to_string()).collect();
+    json!([json!(table.branches), json!(table.merging), json!(code)])
+}
+
 /// What decides the output of all map tasks of a round.
 fn of_round(round: &Round) -> Result<Value> {
     let stage = round.stage;
@@ -47,6 +57,7 @@ fn of_round(round: &Round) -> Result<Value> {
         "host": HOST.clone()?,
         "roles": [role(&stage.mapper), role(&stage.combiner), role(&stage.partitioner)],
         "shuffled": stage.shuffled,
+        "table": of_table(stage),
         // Both decide what a map task notes for the reducers.
         "reducer": [stage.reducer.is_some(), stage.draws_random],
         // Only a total order's sample is part of the result.
@@ -65,6 +76,7 @@ pub fn of_map_task(round: &Round, piece: &MapSplit) -> Result<MapKeys> {
     let split = &piece.split;
     let source = &split.file.source;
     let unnumbered = hash(&json!({
+        "part": round.stage.table.as_ref().map(|_| piece.part),
         "round": of_round(round)?,
         "file": [json!(source.name), json!(source.digest()?.to_string()), json!(source.size)],
         "split": [split.start(), split.range.start, split.range.end],

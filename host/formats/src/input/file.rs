@@ -5,6 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use encoding_rs::UTF_8;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,11 @@ pub trait FileFormat: Send + Sync {
     /// For a format whose reader can give references in the place of rests.
     fn rests<'f>(&'f self, _file: &'f InputFile) -> Result<Option<Box<dyn Rests + 'f>>> {
         Ok(None)
+    }
+
+    /// The least and the greatest value of a field in each unit of `range`, where the file tells them.
+    fn extremes(&self, _field: usize, _range: Range<u64>) -> Option<[ArrayRef; 2]> {
+        None
     }
 
     /// Where each split starts, and the last ends. They follow from the file and the split size alone.

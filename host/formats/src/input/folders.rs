@@ -47,6 +47,11 @@ pub fn input_for(input: &Arc<Input>, path: &str) -> Result<Arc<Input>> {
     Ok(Arc::new(own))
 }
 
+/// The value encoding of what the folders of the file at `path` give each field of `input`, if anything.
+pub fn folder_values(input: &Arc<Input>, path: &str) -> Result<Vec<Option<Vec<u8>>>> {
+    Ok(input_for(input, path)?.fields().into_iter().map(|field| field.default).collect())
+}
+
 /// A time in a folder's name mostly has no zone. Spark's stands for an instant all the same, in a zone that it does not say.
 fn note_zone(column: &FolderColumn, field: &Field, path: &str, input: &Input) -> Result<(), String> {
     let Some(time) = column.value.as_deref().filter(|_| *field.of.without_options() == Type::Timestamp)

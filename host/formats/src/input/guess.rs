@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field as Column, TimeUnit};
 use jiter::{Jiter, JiterResult, Peek};
-use mrhost_base::types::arrow::{children, with_children};
+use mrhost_base::types::arrow::{children, json_column, with_children};
 use mrhost_base::types::rest::Kind;
 use mrhost_base::types::{Field, Type};
 use mrhost_wire::Buffer;
@@ -25,6 +25,7 @@ pub struct Guess {
     /// How many were there and not null.
     present: u64,
     class: Class,
+    pub is_of_json: bool,
 }
 
 #[derive(Default)]
@@ -129,9 +130,22 @@ pub struct Guessed {
     pub column: Column,
 }
 
+impl Guessed {
+    pub fn json(name: &str) -> Self {
+        Self { of: Type::Option(Type::json().into()), column: json_column(name) }
+    }
+}
+
+/// Whether a number is spelled so that a guessed type of its kind keeps it as it is.
+pub fn keeps_number(text: &str, of: &Type, mark: Option<DecimalMark>) -> bool {
+    let text = if mark == Some(DecimalMark::Comma) { &text.replace(',', ".") } else { text };
+    Digits::of(text, false).is_some_and(|digits| *of != Type::F64 || !digits.past_float)
+}
+
 impl Guess {
     /// Takes in one field of a rest.
     pub fn observe(&mut self, kind: &Kind, value: &[u8], input: &Input) {
+        self.is_of_json |= *kind == Kind::Json;
         match kind {
             _ if kind.is_null(value) => {}
             Kind::Cell => {
@@ -265,8 +279,16 @@ impl Guess {
         Ok(())
     }
 
+    /// The type of a column of a table. A later row may lack any part of it.
+    pub fn for_table(&self, name: &str, may_be_json: bool) -> Guessed {
+        let otherwise = (!may_be_json).then_some(&Type::Text);
+        let is_unknown = may_be_json && matches!(self.class, Class::Unknown);
+        self.fitting(name, u64::MAX, otherwise).filter(|_| !is_unknown).unwrap_or_else(|| Guessed::json(name))
+    }
+
     /// The type of a column called `name` in so many rows. Where none holds all its values, `otherwise`.
     pub fn fitting(&self, name: &str, rows: u64, otherwise: Option<&Type>) -> Option<Guessed> {
+        let inner_rows = |count: u64| if rows == u64::MAX { rows } else { count };
         let plain = |of: Type| (of.column(name).data_type().clone(), of);
         let around = |of: Type, parts: Vec<Column>| {
             let outer = of.column(name);
@@ -290,11 +312,11 @@ impl Guess {
                 })
             }
             Class::List(item, count) => item
-                .fitting(name, *count, otherwise)
+                .fitting(name, inner_rows(*count), otherwise)
                 .map(|item| around(Type::List(item.of.into()), vec![item.column])),
             Class::Object(members) if !members.is_empty() => {
                 let member = |(name, member): &(String, Self)| {
-                    let Guessed { of, column } = member.fitting(name, self.present, otherwise)?;
+                    let Guessed { of, column } = member.fitting(name, inner_rows(self.present), otherwise)?;
                     Some((Field::new(name, of), column))
                 };
                 let members: Option<(Vec<_>, Vec<_>)> = members.iter().map(member).collect();

@@ -22,6 +22,9 @@ pub fn match_columns(
     options: &InputOptions,
 ) -> Result<Matched, String> {
     let mut columns = by_name(fields, names, options);
+    if options.table.is_some() {
+        return Ok(Matched { columns: without_folders(fields, columns, options), warning: None });
+    }
     let none_match = columns.iter().all(Option::is_none) && options.columns.is_empty();
     let positions = by_position(fields, names.len(), options);
     if options.by_position {
@@ -100,7 +103,8 @@ pub fn by_name(fields: &[Field], names: &[impl AsRef<str>], options: &InputOptio
 pub fn may_stand_in(name: &str, field: &Field, fields: &[Field], options: &InputOptions) -> bool {
     let is_twin = || options.common.twins.contains(&plain(name).collect::<String>());
     let is_taken = || fields.iter().any(|other| other.name == name);
-    renaming(field, options).is_some() || !(has_rest(fields) || is_twin() || is_taken())
+    renaming(field, options).is_some()
+        || !(has_rest(fields) || options.table.is_some() || is_twin() || is_taken())
 }
 
 /// The column, from 0, that `--column FIELD=#N` gives a field.

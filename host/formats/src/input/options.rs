@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::boundary::{Delimiter, Pattern};
 use super::census::Contents;
+use super::scan::TableScan;
 use crate::{Format, FormatName};
 use mrhost_storage::FolderColumn;
 
@@ -40,6 +41,8 @@ pub struct InputOptions {
     pub folders: Vec<FolderColumn>,
     /// What all files of the input hold among them, if they differ. No flag sets it.
     pub common: Arc<Contents>,
+    /// Set where a table reads the input, and not a mapper.
+    pub table: Option<Arc<TableScan>>,
 }
 
 impl InputOptions {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use rayon::prelude::*;
 
 use super::batch::{Reader, Rests};
@@ -30,6 +31,11 @@ impl Split {
     pub fn rests(&self) -> Result<Option<Box<dyn Rests + '_>>> {
         let rests = self.file.format.rests(&self.file)?;
         Ok(rests.map(|rests| folders::add_to_rests(rests, &self.file.input)))
+    }
+
+    /// The least and the greatest value of a field in each of its row groups, if it has those.
+    pub fn extremes(&self, field: usize) -> Option<[ArrayRef; 2]> {
+        self.file.format.extremes(field, self.range.clone())
     }
 
     /// About how many bytes it is.

@@ -44,7 +44,7 @@ pub fn natural_pair(format: Format, input: &Input, source: &Source) -> Result<Pa
         Format::Records => return Ok(records::open(source)?.0.pair),
         Format::Sequence => return sequence::pair(source, input),
         Format::Csv | Format::Tsv | Format::Excel | Format::Jsonl | Format::Parquet | Format::Avro => {
-            Type::Struct { name: "Row".into(), fields: vec![Field::new("rest", Type::Rest)] }
+            Type::whole_row()
         }
         Format::Warc => {
             let optional = |name, of: Type| Field::new(name, Type::Option(of.into()));

@@ -1,6 +1,6 @@
 //! What an output holds, and in which format.
 
-use arrow_schema::{Field as Column, Metadata};
+use arrow_schema::{Field as Column, FieldRef, Metadata};
 use mrhost_base::error::{Result, fail};
 use mrhost_base::types::rest::Member;
 use mrhost_base::types::{Checker, Field, Pair, Type, write_string};
@@ -29,6 +29,8 @@ pub struct Layout {
     pub(super) mark: Option<usize>,
     /// Whether the job's own timestamps have no zone, as those that it read had none.
     pub has_local_times: bool,
+    /// The columns of a table, which say more than the types of its rows.
+    pub stated: Vec<FieldRef>,
     /// What `cat` knows of its inputs: whether all rows have the same columns, and which those are if there are no rows.
     pub(crate) has_same_columns: bool,
     pub(crate) columns_if_empty: Vec<Member>,
@@ -82,6 +84,7 @@ impl Layout {
                 checker: Checker::new(&pair.row()),
                 partitioning: None,
                 has_local_times: false,
+                stated: Vec::new(),
                 has_same_columns: false,
                 columns_if_empty: Vec::new(),
                 about: Metadata::default(),
@@ -119,6 +122,9 @@ impl Layout {
 
     /// The column for a field of the job's own.
     pub(super) fn column(&self, name: &str, of: &Type) -> Column {
+        if let Some(stated) = self.stated.iter().find(|column| column.name() == name) {
+            return Column::clone(stated);
+        }
         let column = of.column(name);
         let data_type = without_zones(column.data_type());
         if self.has_local_times { column.with_data_type(data_type) } else { column }

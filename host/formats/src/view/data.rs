@@ -104,6 +104,17 @@ impl Viewer {
         data: &mut Data,
         of: &Type,
         left: &mut u64,
+        each: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.read_or_skip(data, of, left, false, each)
+    }
+
+    pub(super) fn read_or_skip(
+        &self,
+        data: &mut Data,
+        of: &Type,
+        left: &mut u64,
+        skips_bad_records: bool,
         mut each: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         if *left == 0 {
@@ -117,7 +128,7 @@ impl Viewer {
         {
             let mut reader = split.reader()?;
             while *left > 0 && reader.read(&mut batch)? {
-                let bad = batch.unparsed.first();
+                let bad = batch.unparsed.first().filter(|_| !skips_bad_records);
                 let is_before_bad = |offset| bad.is_none_or(|(bad, _)| offset < *bad);
                 for entry in batch.entries.iter().take_while(|entry| is_before_bad(batch.offset(entry))) {
                     if *left > 0 {

@@ -2,8 +2,7 @@
 
 use std::fmt::{Display, Formatter};
 
-use arrow_schema::{DataType, TimeUnit};
-use mrhost_base::types::arrow::{UUID, carrier, children, decoded};
+use mrhost_base::types::arrow::declared;
 use serde::Serialize;
 
 use super::columns::Columns;
@@ -53,7 +52,7 @@ impl Viewer {
             let fields = schema
                 .fields()
                 .iter()
-                .filter_map(|column| Some(Field::new(column.name(), declared(column, column.name())?)));
+                .filter_map(|column| Some(Field::new(column.name(), declared(column)?)));
             with_folder_columns(fields.collect(), &data.source.name)
         } else if data.has_pairs() {
             with_folder_columns(data.pair.columns(), &data.source.name)
@@ -80,29 +79,6 @@ impl Viewer {
             python: declare::python(&record),
         })
     }
-}
-
-/// The type that a job should declare for a column. A struct is called `name`, which says more than `element`.
-fn declared(column: &arrow_schema::Field, name: &str) -> Option<Type> {
-    let parts = children(column.data_type());
-    let part = |index: usize| declared(&parts[index], name);
-    let of = match (decoded(column.data_type()), carrier(column)?.without_options()) {
-        (DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time32(_) | DataType::Time64(_), _) => {
-            Type::Text
-        }
-        (DataType::Timestamp(..), _) => Type::Timestamp,
-        (DataType::Date64, _) => Type::Date,
-        _ if column.extension_type_name() == Some(UUID) => Type::Text,
-        (_, Type::List(_)) => Type::List(part(0)?.into()),
-        (_, Type::Map(_)) => Type::Map([part(0)?, part(1)?].into()),
-        (_, Type::Struct { .. }) => {
-            let fields =
-                parts.iter().map(|member| Some(Field::new(member.name(), declared(member, member.name())?)));
-            Type::Struct { name: name.into(), fields: fields.collect::<Option<_>>()? }
-        }
-        (_, carrier) => carrier.clone(),
-    };
-    Some(if column.is_nullable() { Type::Option(of.into()) } else { of })
 }
 
 /// The rows of CSV and JSON come with these already.

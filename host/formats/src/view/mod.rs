@@ -5,5 +5,7 @@ mod data;
 mod declare;
 mod describe;
 mod print;
+mod schema;
 
 pub use data::Viewer;
+pub use schema::{TableKind, TableSchema};

@@ -174,7 +174,7 @@ fn pair(key: &Option<Type>, value: &Option<Type>) -> Pair {
 const INVALID: &str = "its description is not valid";
 
 /// Reads the description of a role or of a pipeline, if it is of a size and a format that this host takes.
-pub(super) fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+pub(super) fn from_json<T: DeserializeOwned>(json: &str, newest: u32) -> Result<T> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
@@ -183,7 +183,7 @@ pub(super) fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
         fail!(Plugin, "its description is larger than 1M");
     }
     let Version { format } = serde_json::from_str(json).or_error(ErrorKind::Plugin, || INVALID)?;
-    if format != mrhost_wire::FORMAT {
+    if !(mrhost_wire::FORMAT..=newest).contains(&format) {
         fail!(
             Plugin,
             "it speaks format {format} of the contract, which this mrhost does not; upgrade mrhost"
@@ -198,7 +198,7 @@ pub(super) fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
 }
 
 pub fn parse(json: &str, kind: RoleKind, limits: &Limits) -> Result<Description> {
-    let description: Description = from_json(json)?;
+    let description: Description = from_json(json, mrhost_wire::FORMAT)?;
     let Description { key, value, output_key, output_value, inputs, parameters, .. } = &description;
     let members = [value, key, output_key, output_value];
     let complete = match kind {

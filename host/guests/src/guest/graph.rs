@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::description::{self, RoleKind};
+use super::steps::{MOST_STEPS, Operation, Step};
 use mrhost_base::error::{Result, excerpt, fail};
 
 /// Far more than any pipeline written by hand has, or needs to settle.
@@ -11,9 +12,14 @@ const MOST_ROUNDS: u32 = 10_000;
 /// For the reads and side files of one stage, and the outputs of the graph.
 const MOST_EDGES: usize = 64;
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Graph {
     pub stages: Vec<Stage>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// The value of `$NAME` in an expression where the job has no such parameter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defaults: Vec<(String, String)>,
     #[serde(default)]
     pub loops: Vec<Loop>,
     pub outputs: Vec<Output>,
@@ -49,6 +55,10 @@ pub enum Edge {
         #[serde(rename = "loop")]
         index: usize,
     },
+    /// The table of a step.
+    Table {
+        table: usize,
+    },
 }
 
 /// What a stage reads as a side file.
@@ -75,14 +85,21 @@ pub struct Output {
     #[serde(default)]
     pub name: String,
     pub dataset: Edge,
+    /// For a table, the default for `--output-format`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
 }
 
 impl Graph {
     /// Each name once, in the order of first use.
     pub fn input_names(&self) -> Vec<&str> {
         let reads = self.stages.iter().flat_map(|stage| &stage.reads);
+        let of_steps = self.steps.iter().filter_map(|step| match &step.operation {
+            Operation::Read { dataset, .. } => Some(dataset),
+            _ => None,
+        });
         let mut names = Vec::new();
-        for edge in reads.chain(self.loops.iter().map(|each| &each.start)) {
+        for edge in reads.chain(self.loops.iter().map(|each| &each.start)).chain(of_steps) {
             if let Edge::Input { input } = edge
                 && !names.contains(&input.as_str())
             {
@@ -106,8 +123,12 @@ impl Stage {
 
 /// Reads a graph and bounds its size. Planning checks its edges.
 pub fn parse(json: &str) -> Result<Graph> {
-    let graph: Graph = description::from_json(json)?;
-    if !(1..=MOST_STAGES).contains(&graph.stages.len()) {
+    let graph: Graph = description::from_json(json, mrhost_wire::FORMAT_WITH_STEPS)?;
+    if graph.steps.len() > MOST_STEPS {
+        fail!(Plugin, "it has {} steps, and a pipeline has at most {MOST_STEPS}", graph.steps.len());
+    }
+    graph.steps.iter().enumerate().try_for_each(|(place, step)| step.check(place))?;
+    if !(usize::from(graph.steps.is_empty())..=MOST_STAGES).contains(&graph.stages.len()) {
         fail!(Plugin, "it has {} stages, and a pipeline has 1 to {MOST_STAGES}", graph.stages.len());
     }
     if !(1..=MOST_EDGES).contains(&graph.outputs.len()) {

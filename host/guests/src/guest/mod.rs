@@ -8,6 +8,7 @@ pub mod graph;
 mod program;
 mod role;
 mod session;
+pub mod steps;
 mod watchdog;
 
 pub use command::{Captured, Command, DATE_VARIABLE, Exit, Invocation, Streams};

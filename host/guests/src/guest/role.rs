@@ -22,11 +22,16 @@ pub struct Role {
     pub description: Description,
     /// The memory of an instance that has just started.
     pub memory: u64,
+    /// Whether it is able to ask for random bytes.
+    pub draws_random: bool,
     pub program: Arc<dyn Program>,
 }
 
 impl Display for Role {
     fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        if self.stage.as_deref() == Some(Self::FUNCTIONS) {
+            return write!(f, "a function of {}", self.path.display());
+        }
         write!(f, "the {} of ", self.kind.name())?;
         if let Some(stage) = &self.stage {
             write!(f, "stage `{stage}` of ")?;
@@ -36,6 +41,9 @@ impl Display for Role {
 }
 
 impl Role {
+    /// The stage of the mapper that runs the functions of a pipeline's tables. No other has an empty name.
+    pub const FUNCTIONS: &str = "";
+
     fn with_stage(&self, assignment: Assignment) -> Assignment {
         match &self.stage {
             Some(stage) => assignment.with("stage", stage),

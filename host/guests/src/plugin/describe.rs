@@ -35,12 +35,22 @@ pub struct Plugin {
 impl Plugin {
     pub(super) fn describe(name: &str, loaded: Loaded, control: &Control) -> Result<Self> {
         let asker = Asker { name, loaded: &loaded, surroundings: Surroundings::bare(control.clone()) };
-        let pipeline = loaded.exports.contains(&Export::Pipeline).then(|| asker.graph()).transpose()?;
-        let roles = match &pipeline {
-            Some(graph) => asker.roles_of_stages(graph)?,
-            None => asker.roles()?,
+        let mut pipeline = None;
+        let roles = if loaded.exports.contains(&Export::Pipeline) {
+            let (graph, memory) = asker.graph()?;
+            let mut roles = asker.roles_of_stages(&graph)?;
+            if graph.steps.iter().any(|step| !step.functions().is_empty()) {
+                roles.push(Role {
+                    memory,
+                    ..asker.undescribed(RoleKind::Mapper, Some(Role::FUNCTIONS.into()))
+                });
+            }
+            pipeline = Some(graph);
+            roles
+        } else {
+            asker.roles()?
         };
-        if roles.is_empty() {
+        if roles.is_empty() && pipeline.as_ref().is_none_or(|graph| graph.steps.is_empty()) {
             fail!(
                 Plugin,
                 "{name} exports no mapper, combiner, partitioner or reducer; name its roles with `export!`"
@@ -49,10 +59,30 @@ impl Plugin {
         Ok(Self { roles, pipeline, imports: loaded.imports, contract: loaded.contract, files: loaded.files })
     }
 
+    /// A pipeline of steps that need no code.
+    pub(super) fn of_steps(json: &str) -> Result<Self> {
+        let pipeline = Some(graph::parse(json)?);
+        Ok(Self {
+            roles: Vec::new(),
+            pipeline,
+            imports: Vec::new(),
+            contract: String::new(),
+            files: Vec::new(),
+        })
+    }
+
     /// A role of `stage`, which is none unless the plugin is a pipeline.
     pub fn role(&self, stage: Option<&str>, kind: RoleKind) -> Option<&Role> {
         self.roles.iter().find(|role| role.kind == kind && role.stage.as_deref() == stage)
     }
+}
+
+/// A component has only the random bytes that it imports. Scripts and commands always have some.
+fn draws_random(imports: &[String]) -> bool {
+    let is_component = imports.iter().any(|name| name.starts_with("mrhost:plugin/host"));
+    // That seed is only for hash tables.
+    let is_random = |name: &String| name.starts_with("wasi:random/") && !name.contains("insecure-seed");
+    !is_component || imports.iter().any(is_random)
 }
 
 struct Asker<'a> {
@@ -62,9 +92,13 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn graph(&self) -> Result<Graph> {
+    /// With the memory of an instance that has made it.
+    fn graph(&self) -> Result<(Graph, u64)> {
         let session = Session::new(self.surroundings.clone(), Assignment::default());
-        let ask = || graph::parse(&self.loaded.program.start(Export::Pipeline, session)?.describe()?);
+        let ask = || -> Result<_> {
+            let mut instance = self.loaded.program.start(Export::Pipeline, session)?;
+            Ok((graph::parse(&instance.describe()?)?, instance.memory()))
+        };
         ask().map_err(|error| error.within(format_args!("the pipeline of {}", self.name)))
     }
 
@@ -102,16 +136,21 @@ impl Asker<'_> {
         Ok(all)
     }
 
-    fn role(&self, kind: RoleKind, stage: Option<&Stage>, read: usize) -> Result<Role> {
-        let mut role = Role {
+    fn undescribed(&self, kind: RoleKind, stage: Option<String>) -> Role {
+        Role {
             kind,
             path: self.name.into(),
-            stage: stage.map(|stage| stage.name.clone()),
+            stage,
             digest: self.loaded.digest,
             description: Description::default(),
             memory: 0,
+            draws_random: draws_random(&self.loaded.imports),
             program: self.loaded.program.clone(),
-        };
+        }
+    }
+
+    fn role(&self, kind: RoleKind, stage: Option<&Stage>, read: usize) -> Result<Role> {
+        let mut role = self.undescribed(kind, stage.map(|stage| stage.name.clone()));
         let mut guest = Guest::start(&role, &self.surroundings, Assignment::new(kind, 0).with("read", read))?;
         let json = guest.describe()?;
         let memory = guest.memory();

@@ -22,7 +22,11 @@ pub enum Code {
     File(PathBuf),
     /// The same with the folders of `--python-path`, which count if it is a script.
     WithPythonPath(PathBuf, Vec<PathBuf>),
+    /// One that a table applies. It stays in the sandbox, wherever the job's own code runs.
+    Sandboxed(PathBuf),
     Streaming(Box<StreamingCode>),
+    /// The description of a pipeline that has only steps, as `cat` writes one.
+    Steps(String),
 }
 
 impl Code {
@@ -32,13 +36,17 @@ impl Code {
             Self::File(path) => *self = Self::WithPythonPath(path.clone(), vec![folder.into()]),
             Self::WithPythonPath(_, folders) => folders.push(folder.into()),
             Self::Streaming(code) => code.imports.python_path.push(folder.into()),
+            Self::Sandboxed(_) | Self::Steps(_) => {}
         }
     }
 
     /// What messages call it.
     pub fn name(&self) -> String {
         match self {
-            Self::File(path) | Self::WithPythonPath(path, _) => path.display().to_string(),
+            Self::File(path) | Self::WithPythonPath(path, _) | Self::Sandboxed(path) => {
+                path.display().to_string()
+            }
+            Self::Steps(_) => "cat".into(),
             Self::Streaming(code) => code.name.clone(),
         }
     }
@@ -74,14 +82,25 @@ impl Loader {
         }
     }
 
+    /// A loader for a job within this one, which has all that this has loaded.
+    pub fn share(&self, control: &Control) -> Self {
+        Self { unsandboxed: self.unsandboxed, loaded: self.loaded.clone(), ..Self::new(control) }
+    }
+
     pub fn load(&mut self, code: &Code) -> Result<Arc<Plugin>> {
         if let Some(known) = self.loaded.get(code) {
             return Ok(known.clone());
         }
         let loaded = match code {
-            Code::File(path) if self.is_script(path) => self.script(path, &[])?,
-            Code::WithPythonPath(path, folders) if self.is_script(path) => self.script(path, folders)?,
-            Code::File(path) | Code::WithPythonPath(path, _) => self.component(path)?,
+            Code::File(path) if self.is_script(path) => self.script(path, &[], self.unsandboxed)?,
+            Code::WithPythonPath(path, folders) if self.is_script(path) => {
+                self.script(path, folders, self.unsandboxed)?
+            }
+            Code::Sandboxed(path) if self.is_script(path) => self.script(path, &[], false)?,
+            Code::File(path) | Code::WithPythonPath(path, _) | Code::Sandboxed(path) => {
+                self.component(path)?
+            }
+            Code::Steps(json) => return Plugin::of_steps(json).map(Arc::new),
             Code::Streaming(code) => self.streaming(code)?,
         };
         let plugin = Arc::new(Plugin::describe(&code.name(), loaded, &self.control)?);

@@ -3,6 +3,7 @@
 mod describe;
 mod loader;
 mod python;
+pub mod standard;
 mod streaming;
 
 pub use describe::Plugin;

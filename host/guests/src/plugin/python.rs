@@ -31,16 +31,21 @@ impl Loader {
         self.moved.contains_key(&bundle_name(path)) || Script::is_named_by(self.locate(path))
     }
 
-    pub(super) fn script(&mut self, path: &Path, python_path: &[PathBuf]) -> Result<Loaded> {
+    pub(super) fn script(
+        &mut self,
+        path: &Path,
+        python_path: &[PathBuf],
+        unsandboxed: bool,
+    ) -> Result<Loaded> {
         let bundle = bundle_name(path);
         let is_shipped = self.moved.contains_key(&bundle);
-        let search = Search { python_path, unsandboxed: self.unsandboxed };
+        let search = Search { python_path, unsandboxed };
         let most = self.control.limits.max_plugin_size;
         let sources = self.sources(&bundle, || Sources::of_job(&Script::find(path)?, search, most))?;
         let mut digest = sources.digest();
         let mut files = vec![bundle];
         let mut imports = Vec::new();
-        let surveyed = if self.unsandboxed {
+        let surveyed = if unsandboxed {
             digest.update(python::fingerprint(SDK).as_bytes());
             digest.update(python::interpreter().as_os_str().as_encoded_bytes());
             if is_shipped {

@@ -17,12 +17,13 @@ macro_rules! files {
 
 /// The path and text of each file of the package `mrhost`.
 pub const SDK: &[(&str, &str)] = files! {
-    "__init__.py" "_batches.py" "_bzip2.py" "_channel.py" "_client.py" "_clock.py" "_codec.py" "_component.py"
-    "_compounds.py" "_decorators.py" "_describe.py" "_ending.py" "_errors.py" "_exports.py" "_fold.py"
-    "_graph.py" "_hints.py" "_host.py" "_imports.py" "_instance.py" "_job.py" "_maxsize.py" "_native.py"
-    "_objects.py" "_output.py" "_parameters.py" "_pipeline.py" "_results.py" "_role.py" "_run.py"
-    "_sandboxed.py" "_scalars.py" "_script.py" "_sides.py" "_stage.py" "_task.py" "_types.py" "_values.py"
-    "_worker.py" "py.typed" "testing.py"
+    "__init__.py" "_answers.py" "_batches.py" "_bzip2.py" "_calls.py" "_channel.py" "_client.py" "_clock.py"
+    "_codec.py" "_columns.py" "_component.py" "_compounds.py" "_decorators.py" "_describe.py" "_described.py"
+    "_ending.py" "_errors.py" "_exports.py" "_fold.py" "_function.py" "_graph.py" "_hints.py" "_host.py"
+    "_imports.py" "_instance.py" "_job.py" "_maxsize.py" "_native.py" "_objects.py" "_output.py"
+    "_parameters.py" "_pickled.py" "_pipeline.py" "_program.py" "_results.py" "_role.py" "_run.py"
+    "_sandboxed.py" "_scalars.py" "_script.py" "_sides.py" "_stage.py" "_table.py" "_task.py" "_types.py"
+    "_values.py" "_worker.py" "py.typed" "testing.py"
 };
 
 /// A folder from which the user's interpreter can import the SDK.

@@ -8,7 +8,6 @@ mod limits;
 mod section;
 mod shared;
 mod stage;
-pub mod standard;
 mod view;
 
 pub use adapter::apply_one;

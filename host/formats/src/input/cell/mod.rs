@@ -15,7 +15,7 @@ pub use time::{has_zone, note_zones};
 
 use super::json::{Names, Node};
 use super::names::same_name;
-use super::{DateOrder, DecimalMark, Input, TimeFormat};
+use super::{DateOrder, DecimalMark, Input, InputOptions, TimeFormat, guess, scan};
 use mrhost_base::error::excerpt;
 use mrhost_base::types::{Scalar, Type};
 
@@ -28,6 +28,8 @@ pub struct Spelling<'o> {
     /// Semicolons part the cells, as where the comma is the decimal mark. So `1.234` may be a thousand and more.
     pub continental: bool,
     pub allows_rounding: bool,
+    /// Whether the type was guessed from other rows, so that only what it keeps unchanged will do.
+    pub is_guessed: bool,
     /// The most that a batch may grow to. Defaults and dictionaries can make a list far larger than its text.
     pub most: usize,
 }
@@ -40,6 +42,7 @@ impl<'o> Spelling<'o> {
         decimal_mark: Some(DecimalMark::Point),
         continental: false,
         allows_rounding: false,
+        is_guessed: false,
         most: usize::MAX,
     };
 
@@ -50,13 +53,25 @@ impl<'o> Spelling<'o> {
             decimal_mark: input.options.decimal_mark,
             continental,
             allows_rounding: input.options.allow_rounding,
+            is_guessed: false,
             most: input.limits.expanded_size(),
         }
     }
 
+    /// For the field `name` of the records that are read with `options`.
+    pub fn of_field(self, name: &str, options: &InputOptions) -> Self {
+        Self { is_guessed: options.table.as_ref().is_some_and(|scan| !scan.stated.contains(name)), ..self }
+    }
+
+    /// Adds what to do about a value that does not fit, if its type was guessed.
+    pub fn advise(self, why: String) -> String {
+        if self.is_guessed { scan::misguessed(why) } else { why }
+    }
+
     /// For what the file holds as a number, and not as text.
     pub fn for_numbers(self) -> Self {
-        Self { time_format: self.time_format, allows_rounding: self.allows_rounding, ..Self::MACHINE }
+        let Self { time_format, allows_rounding, is_guessed, .. } = self;
+        Self { time_format, allows_rounding, is_guessed, ..Self::MACHINE }
     }
 
     #[inline]
@@ -75,7 +90,12 @@ pub fn parse(text: &str, of: &Type, spelling: Spelling, out: &mut Buffer) -> Res
     let scalar = match of {
         Type::Text => Ok(Scalar::Text(text)),
         Type::Bytes => Ok(Scalar::Bytes(text.as_bytes())),
+        _ if spelling.is_guessed && is_changed(trimmed, of, spelling) => Err(format!("is no {of}")),
         Type::Unit => Ok(Scalar::Unit),
+        _ if of.is_json() => match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+            Ok(_) => Ok(Scalar::Text(text)),
+            Err(_) => Err("is not JSON".into()),
+        },
         Type::Bool => match &*trimmed.to_lowercase() {
             "true" | "t" | "yes" | "y" | "1" => Ok(Scalar::Bool(true)),
             "false" | "f" | "no" | "n" | "0" => Ok(Scalar::Bool(false)),
@@ -105,6 +125,15 @@ pub fn parse(text: &str, of: &Type, spelling: Spelling, out: &mut Buffer) -> Res
     scalar
         .map(|scalar| scalar.write(&mut ValueEncoder(out)))
         .map_err(|why| format!("`{}` {why}", excerpt(text)))
+}
+
+/// Whether a type would take `text` only by changing it, as an integer would take `007`.
+fn is_changed(text: &str, of: &Type, spelling: Spelling) -> bool {
+    match of {
+        Type::Unit => true,
+        Type::Bool => !["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)),
+        _ => of.is_number() && !guess::keeps_number(text, of, spelling.decimal_mark),
+    }
 }
 
 /// Appends the value encoding of a JSON string, in which bytes are Base64.

@@ -14,6 +14,8 @@ pub struct PlainReader {
     kind: Kind,
     is_optional: bool,
     marks: DecimalMarks,
+    /// Whether it leaves out the spellings that a guessed type would change.
+    is_strict: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,13 +61,17 @@ impl PlainReader {
             None if spelling.continental => DecimalMarks::EITHER,
             None => DecimalMarks::POINT,
         };
-        Self { kind, is_optional, marks }
+        let is_strict = spelling.is_guessed && (of.is_number() || *of == Type::Bool);
+        Self { kind, is_optional, marks, is_strict }
     }
 
     /// Appends the value that the first `length` bytes of `onward` spell, or else nothing, and says which. They must
     /// be valid text. It is faster where `onward` runs on past them.
     #[inline(always)]
     pub fn read(&self, onward: &[u8], length: usize, out: &mut Buffer) -> bool {
+        if self.is_strict && self.may_change(&onward[..length]) {
+            return false;
+        }
         if self.is_optional {
             out.push(1);
         }
@@ -74,6 +80,15 @@ impl PlainReader {
             out.truncate(out.len() - usize::from(self.is_optional));
         }
         is_read
+    }
+
+    #[inline(always)]
+    fn may_change(&self, text: &[u8]) -> bool {
+        match self.kind {
+            Kind::Bool => text.len() < 4,
+            Kind::F64 if text.len() > 15 => true,
+            _ => matches!(text, [b'+', ..] | [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..]),
+        }
     }
 
     #[inline(always)]

@@ -17,9 +17,10 @@ pub struct RowParser<'l> {
     layout: &'l CsvLayout,
     /// None for a trial, which takes any bytes for text.
     file: Option<&'l InputFile>,
-    spelling: Spelling<'l>,
+    /// Whether text is kept as it stands, with its spaces.
+    is_verbatim: bool,
     nulls: &'l [String],
-    targets: Vec<Target>,
+    targets: Vec<Target<'l>>,
     least_width: usize,
     /// If a field takes the rest: what each column is to it.
     rest_columns: Vec<RestColumn>,
@@ -31,7 +32,8 @@ pub struct RowParser<'l> {
 }
 
 /// A field, and how it is read.
-struct Target {
+struct Target<'l> {
+    spelling: Spelling<'l>,
     field: Field,
     column: Option<usize>,
     plain: PlainReader,
@@ -49,7 +51,8 @@ impl<'l> RowParser<'l> {
     pub fn new(layout: &'l CsvLayout, input: &'l Input, file: Option<&'l InputFile>) -> Self {
         let spelling = Spelling::new(input, layout.dialect.delimiter == b";");
         let target = |(field, &column): (Field, _)| Target {
-            plain: PlainReader::new(&field.of, spelling),
+            plain: PlainReader::new(&field.of, spelling.of_field(&field.name, &input.options)),
+            spelling: spelling.of_field(&field.name, &input.options),
             field,
             column,
         };
@@ -71,7 +74,7 @@ impl<'l> RowParser<'l> {
         Self {
             layout,
             file,
-            spelling,
+            is_verbatim: !rest_columns.is_empty() || input.options.table.is_some(),
             nulls: &input.options.nulls,
             least_width: layout.least_width(),
             rest_columns,
@@ -146,9 +149,7 @@ impl<'l> RowParser<'l> {
         match (*column, field.when_missing()) {
             _ if matches!(field.of, Type::Rest) => return self.parse_rest(text, row, out),
             (None, missing) => out.put(missing.unwrap_or_default()),
-            (Some(column), Some(missing))
-                if row.cells[column].raw(text).is_empty() && self.rest_columns.is_empty() =>
-            {
+            (Some(column), Some(missing)) if row.cells[column].raw(text).is_empty() && !self.is_verbatim => {
                 out.put(missing)
             }
             (Some(column), _) => {
@@ -162,8 +163,8 @@ impl<'l> RowParser<'l> {
 
     /// Reads any spelling, and returns whether invalid text was replaced.
     fn parse_cell(&self, target: &Target, text: &[u8], cell: Cell, out: &mut Buffer) -> Result<bool, String> {
-        let Target { field, plain, .. } = target;
-        let is_passed_on = !self.rest_columns.is_empty() && field.of.without_options().is_bare();
+        let Target { field, plain, spelling, .. } = target;
+        let is_passed_on = self.is_verbatim && field.of.without_options().is_bare();
         let content = if is_passed_on { self.verbatim(text, cell)? } else { self.content(text, cell)? };
         let is_null =
             (content.is_empty() && !(is_passed_on && cell.form != Form::Bare)) || self.is_null(&content);
@@ -177,8 +178,8 @@ impl<'l> RowParser<'l> {
             (_, of) => {
                 let valid = self.valid_text(&content)?;
                 if !plain.read(valid.as_bytes(), valid.len(), out) {
-                    cell::parse(&valid, of, self.spelling, out)
-                        .map_err(|why| advice::null(why, &valid, field))?;
+                    cell::parse(&valid, of, *spelling, out)
+                        .map_err(|why| spelling.advise(advice::null(why, &valid, field)))?;
                 }
                 return Ok(matches!(valid, Cow::Owned(_)));
             }

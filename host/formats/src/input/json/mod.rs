@@ -76,6 +76,9 @@ impl JsonLayout {
 
     /// Tells of the optional fields that no record of a file had.
     fn check_absence(&self, file: &InputFile, sightings: &[Sighting]) -> Result<()> {
+        if !self.has_optional_fields {
+            return Ok(());
+        }
         let (name, first) = (&file.source.name, listed(&self.first_names));
         let paths = |seen| -> Vec<&str> {
             sightings
@@ -114,7 +117,9 @@ impl JsonLayout {
 /// The fields that a record can do without, none of them seen yet.
 fn optional_fields(input: &Input, names: &Names) -> Vec<Sighting> {
     let mut all = Vec::new();
-    Node::new(&input.of, Spelling::MACHINE, names, Some(&input.options)).sightings("", &mut all);
+    if input.options.table.is_none() {
+        Node::new(&input.of, Spelling::MACHINE, names, Some(&input.options)).sightings("", &mut all);
+    }
     all
 }
 

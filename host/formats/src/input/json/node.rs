@@ -15,6 +15,7 @@ use mrhost_base::types::{Field, Type, transcode};
 pub struct Node<'t> {
     of: &'t Type,
     spelling: Spelling<'t>,
+    is_json: bool,
     /// For a number or a truth value.
     literal: PlainReader,
     /// For what a string spells.
@@ -28,14 +29,21 @@ pub struct Node<'t> {
 impl<'t> Node<'t> {
     /// The outermost struct gets `options`, since `--column` can rename its fields.
     pub fn new(of: &'t Type, spelling: Spelling<'t>, names: &Names, options: Option<&InputOptions>) -> Self {
+        let part = |(part, field): (_, Option<&Field>)| {
+            let own = field.zip(options).map(|(field, options)| spelling.of_field(&field.name, options));
+            Self::new(part, own.unwrap_or(spelling), names, None)
+        };
         Self {
             of,
             spelling,
+            is_json: of.is_json(),
             literal: PlainReader::new(of, spelling.for_numbers()),
             quoted: PlainReader::new(of, spelling),
-            parts: of.parts().map(|(part, _)| Self::new(part, spelling, names, None)).collect(),
+            parts: of.parts().map(part).collect(),
             object: match of {
-                Type::Struct { fields, .. } => Some(Object::new(fields, names, options).into()),
+                Type::Struct { fields, .. } => {
+                    Some(Object::new(fields, names, options, spelling.is_guessed).into())
+                }
                 _ => None,
             },
         }
@@ -60,7 +68,8 @@ impl<'t> Node<'t> {
         out: &mut Buffer,
     ) -> Result<(), String> {
         if !self.is_null(kind) {
-            return self.read(json, kind, out).map_err(|why| format!("field `{}`: {why}", field.name));
+            let read = self.read(json, kind, out);
+            return read.map_err(|why| self.spelling.advise(format!("field `{}`: {why}", field.name)));
         }
         json.skip(kind)?;
         out.put(
@@ -79,7 +88,7 @@ impl<'t> Node<'t> {
     fn read(&mut self, json: &mut Cursor, kind: Peek, out: &mut Buffer) -> Result<(), String> {
         match (self.of, kind) {
             (Type::Text, Peek::String) => ValueEncoder(out).bytes(json.string()?.as_bytes()),
-            (Type::Unit, _) => _ = json.skip(kind)?,
+            (Type::Unit, _) if !self.spelling.is_guessed => _ = json.skip(kind)?,
             (Type::Option(_), _) if self.is_null(kind) => {
                 json.skip(kind)?;
                 out.push(0);
@@ -87,6 +96,10 @@ impl<'t> Node<'t> {
             (Type::Option(_), _) => {
                 out.push(1);
                 self.parts[0].read(json, kind, out)?;
+            }
+            _ if self.is_json => json.skip(kind).map(|value| ValueEncoder(out).bytes(&json.text[value]))?,
+            _ if self.spelling.is_guessed && !self.is_of_kind(kind) => {
+                return Err(self.unfit(json.text, json.place()));
             }
             (_, Peek::String) => self.read_string(json.string()?, out)?,
             (_, Peek::Object) if let Some(object) = &mut self.object => {
@@ -98,6 +111,16 @@ impl<'t> Node<'t> {
             _ => self.read_literal(json, kind, out)?,
         }
         Ok(())
+    }
+
+    /// Whether its type may have been guessed from values of this kind.
+    #[inline(always)]
+    fn is_of_kind(&self, kind: Peek) -> bool {
+        match self.of {
+            Type::Text | Type::Date | Type::Timestamp => kind == Peek::String,
+            Type::Struct { .. } => kind == Peek::Object,
+            _ => kind != Peek::String,
+        }
     }
 
     fn read_string(&self, text: &str, out: &mut Buffer) -> Result<(), String> {

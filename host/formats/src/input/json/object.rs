@@ -2,6 +2,7 @@
 //! Of two members with one name, the last counts.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use mrhost_wire::Buffer;
 
@@ -11,13 +12,17 @@ use super::node::Node;
 use super::roles::{Role, Roles};
 use crate::input::InputOptions;
 use crate::input::file::Seen;
-use crate::input::names;
+use crate::input::{TableScan, names, scan};
 use mrhost_base::types::{Field, RestBuilder, Type};
 
 pub struct Object<'t> {
     fields: &'t [Field],
     /// Whether it is the record itself.
     is_outermost: bool,
+    /// Whether its fields are all the members that a sample had.
+    is_guessed: bool,
+    /// For the record of a table that needs whole rows.
+    scan: Option<Arc<TableScan>>,
     roles: Roles,
     pub rival_names: Option<[String; 2]>,
     /// For each field.
@@ -65,11 +70,18 @@ pub struct Sighting {
 }
 
 impl<'t> Object<'t> {
-    pub fn new(fields: &'t [Field], names: &Names, options: Option<&InputOptions>) -> Self {
+    pub fn new(fields: &'t [Field], names: &Names, options: Option<&InputOptions>, is_guessed: bool) -> Self {
+        let exact = InputOptions { table: Some(Arc::default()), ..InputOptions::default() };
         Self {
+            is_guessed,
+            scan: options.and_then(|options| options.table.clone()).filter(|scan| scan.known.is_some()),
             fields,
             is_outermost: options.is_some(),
-            roles: Roles::new(fields, names, options.unwrap_or(&names.inner)),
+            roles: Roles::new(
+                fields,
+                names,
+                options.unwrap_or(if is_guessed { &exact } else { &names.inner }),
+            ),
             rival_names: None,
             seen: vec![Seen::NoChance; fields.len()],
             slots: vec![Slot::Absent; fields.len()],
@@ -95,7 +107,9 @@ impl<'t> Object<'t> {
             let role = self.roles.of(name, position);
             let mut readers = Vec::new();
             match role {
-                Role::Read(_) | Role::Unwanted => {}
+                Role::Read(_) => {}
+                Role::Unwanted if self.is_guessed => return Err(scan::not_sampled(name)),
+                Role::Unwanted => self.scan.as_ref().map_or(Ok(()), |scan| scan.check_known(name))?,
                 Role::Shared => readers = self.roles.readers(name),
                 Role::Alike(index) => self.seen[index] = self.seen[index].max(Seen::Alike),
                 Role::Rival(index) => {

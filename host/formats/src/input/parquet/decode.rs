@@ -42,7 +42,7 @@ impl Projection {
             parquet,
             file,
             declared.chain(passed_on.map(|column| (column, &Type::Rest))),
-            wishes.columns,
+            wishes.columns && file.input.options.table.is_none(),
         )
     }
 

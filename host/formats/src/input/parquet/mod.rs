@@ -12,11 +12,13 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 use calendar::Calendar;
 use decode::Projection;
 use mrhost_base::error::{ErrorKind, OrError, Result, error};
 use mrhost_storage::Source;
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::batch::{Batch, Reader, Rests};
@@ -106,6 +108,17 @@ impl FileFormat for Parquet {
     fn rests<'f>(&'f self, file: &'f InputFile) -> Result<Option<Box<dyn Rests + 'f>>> {
         let Some(rest) = &self.table.rest else { return Ok(None) };
         Ok(Some(Box::new(rests::LateRests::new(self, file, rest)?)))
+    }
+
+    fn extremes(&self, field: usize, groups: Range<u64>) -> Option<[ArrayRef; 2]> {
+        let column = &self.table.columns[self.table.matched[field]?];
+        let schema = Schema::new(self.table.columns.clone());
+        let groups = &self.metadata.row_groups()[groups.start as usize..groups.end as usize];
+        crate::columns::guarded(|| {
+            let leaves = self.metadata.file_metadata().schema_descr();
+            let statistics = StatisticsConverter::try_new(column.name(), &schema, leaves).ok()?;
+            Some([statistics.row_group_mins(groups).ok()?, statistics.row_group_maxes(groups).ok()?])
+        })?
     }
 
     fn bounds(&self, _: &InputFile, split_size: Option<u64>) -> Result<Vec<u64>> {

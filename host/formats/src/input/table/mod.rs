@@ -1,12 +1,15 @@
 //! Gives a mapper the Arrow batches of a file that states its types: as columns where it can, and otherwise as rows.
 
+mod conversion;
 mod plain;
 mod reader;
 mod rest;
 mod rows;
+mod scanned;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, FieldRef};
+pub use conversion::Conversion;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_base::types::arrow::{children, decoded, retyped, with_children};
 use mrhost_base::types::{Field, Type};

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use arrow_array::RecordBatch;
 use mrhost_base::error::{ErrorKind, OrError, Result};
 use mrhost_wire::batch;
 
 use super::rows::Converter;
+use super::scanned::scanned_rows;
 use super::{Decoded, Table};
 use crate::columns::Encode;
 use crate::input::batch::{Batch, Reader, Wishes, reference};
@@ -41,9 +43,21 @@ impl<'f> TableReader<'f> {
         }
     }
 
+    fn scanned(&self, decoded: &Decoded) -> Result<RecordBatch> {
+        self.table.scanned_columns(decoded).or_error(ErrorKind::Input, || &self.converter.file.source.name)
+    }
+
     fn rows(&self, decoded: &Decoded, wishes: Wishes) -> Result<Rows<'f>> {
         let Decoded { base, rows, ref arrays } = *decoded;
         let (table, file) = (self.table, self.converter.file);
+        if let Some(scan) = &file.input.options.table {
+            let encode = scanned_rows(&self.scanned(decoded)?, scan, file.input.limits.expanded_size());
+            return Ok(Rows {
+                encode: encode.or_error(ErrorKind::Input, || &file.source.name)?,
+                base,
+                left: 0..rows,
+            });
+        }
         let rest: Option<Encode> = match &table.rest {
             Some(_) if wishes.references => Some(Box::new(move |row, out| {
                 out.put(&reference(base + row as u64));
@@ -76,8 +90,11 @@ impl Reader for TableReader<'_> {
             None => {
                 let Some(decoded) = (self.decode)(wishes)? else { return Ok(false) };
                 batch.base = decoded.base;
-                batch.columns =
-                    columns.then(|| self.table.plain_columns(&decoded, input.limits.record_size())).flatten();
+                batch.columns = match (columns, &input.options.table) {
+                    (false, _) => None,
+                    (true, None) => self.table.plain_columns(&decoded, input.limits.record_size()),
+                    (true, Some(_)) => Some(self.scanned(&decoded)?),
+                };
                 if batch.columns.is_some() {
                     return Ok(true);
                 }

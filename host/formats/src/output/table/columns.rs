@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef};
 use foldhash::HashMap;
 use mrhost_base::error::error;
-use mrhost_base::types::arrow::{JSON, decoded};
+use mrhost_base::types::arrow::{decoded, json_column};
 use mrhost_base::types::rest::{Kind, Member, Spread};
 
 use crate::Format;
@@ -62,13 +62,10 @@ impl Column {
 
 impl Content {
     pub fn column(&self, name: &str) -> FieldRef {
-        let text = Field::new(name, DataType::Utf8, true);
         match self {
             Self::Typed(typed) => typed.clone(),
-            Self::Text => text.into(),
-            Self::Json => {
-                text.with_metadata([("ARROW:extension:name", JSON), ("ARROW:extension:metadata", "")]).into()
-            }
+            Self::Text => Field::new(name, DataType::Utf8, true).into(),
+            Self::Json => json_column(name).into(),
         }
     }
 }

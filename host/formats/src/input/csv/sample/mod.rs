@@ -8,10 +8,10 @@ use super::parse::RowParser;
 use super::rows::{Row, Rows};
 use crate::input::blocks::after_break;
 use crate::input::census::Contents;
-use crate::input::names;
 use crate::input::spec::Input;
+use crate::input::{TableScan, names};
 use mrhost_base::error::{Result, error, excerpt};
-use mrhost_base::types::Field;
+use mrhost_base::types::{Field, Type};
 
 /// The header must lie within so many bytes and rows of the start.
 pub const HEAD: usize = 256 << 10;
@@ -21,6 +21,9 @@ const MOST_TITLES_LIKE_DATA: usize = 5;
 
 /// The layout of the file `name`, whose first [`HEAD`] bytes are `head`.
 pub fn find_layout(head: &[u8], prefers_tabs: bool, input: &Input, name: &str) -> Result<CsvLayout> {
+    if let Some(scan) = &input.options.table {
+        return layout_of_table(head, prefers_tabs, input, scan, name);
+    }
     let sample = |delimiter: &[u8]| Sample::new(head, CsvDialect::new(delimiter, &input.options), input);
     let best = match &input.options.delimiter {
         Some(forced) => sample(forced.as_bytes()),
@@ -42,6 +45,26 @@ pub fn find_layout(head: &[u8], prefers_tabs: bool, input: &Input, name: &str) -
     if best.has_rest() {
         layout.has_values = best.columns_of_values(&layout);
     }
+    Ok(layout)
+}
+
+/// A table's columns were found by reading whole rows, so the same search finds them again.
+fn layout_of_table(
+    head: &[u8],
+    prefers_tabs: bool,
+    input: &Input,
+    scan: &TableScan,
+    name: &str,
+) -> Result<CsvLayout> {
+    let mut whole = Input { of: Type::whole_row(), census: Default::default(), ..input.clone() };
+    whole.options.table = None;
+    let mut layout = find_layout(head, prefers_tabs, &whole, name)?;
+    let names = layout.names();
+    names
+        .iter()
+        .try_for_each(|column| scan.check_known(column))
+        .map_err(|why| error!(Input, "{name}: {why}"))?;
+    layout.columns = input.match_columns(&names).map_err(|why| error!(Input, "{name}: {why}"))?;
     Ok(layout)
 }
 

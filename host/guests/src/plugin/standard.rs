@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use mrhost_engine::plan::Settings;
-use mrhost_guests::plugin::Code;
-use mrhost_guests::python::Script;
+use crate::python::Script;
 
 /// Their files, by name.
 pub fn all() -> BTreeMap<String, PathBuf> {
@@ -24,16 +22,4 @@ pub fn locate(name: &Path) -> Option<PathBuf> {
         return None;
     }
     all().remove(name.to_str()?)
-}
-
-pub fn locate_all(settings: &mut Settings) {
-    for stage in &mut settings.stages {
-        for code in stage.roles.iter_mut().map(|(_, code)| code).chain([&mut stage.plugin]) {
-            if let Code::File(path) = code
-                && let Some(file) = locate(path)
-            {
-                *path = file;
-            }
-        }
-    }
 }

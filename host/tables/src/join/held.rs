@@ -1,0 +1,119 @@
+//! A join whose right side is in memory.
+
+use arrow::array::{Array, BooleanArray, UInt32Array, new_empty_array};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::concat;
+use mrhost_base::error::Result;
+
+use super::{Join, Kind};
+use crate::frame::{Frame, Frames};
+use crate::keys::{ABSENT, Keys, sort_by_key};
+use crate::refused;
+
+pub struct HeldSide {
+    keys: Keys,
+    rows: Frame,
+    /// Unless each key has just the row of its number: the rows by key, and where those of each key start.
+    by_key: Option<(Vec<u32>, Vec<u32>)>,
+    rows_to_take: usize,
+}
+
+impl HeldSide {
+    /// About the most that it takes while it is built, for so many rows in so many bytes.
+    pub fn memory_for(rows: u64, bytes: u64) -> u64 {
+        3 * bytes + 64 * rows
+    }
+
+    /// `read` gives the frames of the right side, which are about so many `rows`.
+    pub fn build(join: &Join, rows: usize, read: impl FnOnce(&mut Frames) -> Result<()>) -> Result<Self> {
+        let mut keys = Keys::new(&join.right_keys, (1 << 20).max(256 * rows).min((32 << 20) + 24 * rows))?;
+        let needs_rows = matches!(join.kind, Kind::Inner | Kind::Left);
+        let mut numbers: Vec<u32> = Vec::new();
+        let mut pieces = Vec::new();
+        read(&mut |mut frame| {
+            if let Some(can_match) = join.can_match(&frame.select(&join.right_keys)) {
+                frame = frame.filter(&BooleanArray::new(can_match.into_inner(), None))?;
+            }
+            let own = keys.insert(&frame.select(&join.right_keys), frame.rows)?;
+            if needs_rows {
+                numbers.extend(own);
+                pieces.push(frame.select(&join.right));
+            }
+            Ok(())
+        })?;
+        let mut arrays = Vec::new();
+        for column in join.right.iter().rev() {
+            let parts: Vec<_> = pieces.iter_mut().filter_map(Vec::pop).collect();
+            let parts: Vec<&dyn Array> = parts.iter().map(|part| &**part).collect();
+            arrays.push(if parts.is_empty() {
+                new_empty_array(&column.held())
+            } else {
+                concat(&parts).map_err(refused)?
+            });
+        }
+        arrays.reverse();
+        let rows = Frame::new(&join.right, arrays, numbers.len());
+        let by_key = (numbers.len() > keys.len()).then(|| sort_by_key(&numbers, keys.len()));
+        Ok(Self { keys, rows_to_take: rows.rows_to_take(), rows, by_key })
+    }
+
+    pub fn memory(&self) -> usize {
+        self.keys.memory() + self.rows.size() + 8 * self.rows.rows
+    }
+
+    pub fn probe(&self, join: &Join, frame: &Frame, out: &mut Frames) -> Result<()> {
+        // A key with a null finds nothing, as none was put in.
+        let numbers = self.keys.find(&frame.select(&join.left_keys), frame.rows)?;
+        let left = Frame::new(&join.left, frame.select(&join.left), frame.rows);
+        let found = || BooleanBuffer::collect_bool(numbers.len(), |row| numbers[row] != ABSENT);
+        match (join.kind, &self.by_key) {
+            (Kind::Semi, _) => out(left.filter(&BooleanArray::new(found(), None))?),
+            (Kind::Anti, _) => out(left.filter(&BooleanArray::new(!&found(), None))?),
+            (Kind::Left, None) if frame.rows <= self.rows_to_take => out(self.beside(left, numbers)?),
+            (Kind::Inner, None) if frame.rows <= self.rows_to_take => {
+                let left = left.filter(&BooleanArray::new(found(), None))?;
+                out(self.beside(left, numbers.into_iter().filter(|&number| number != ABSENT).collect())?)
+            }
+            _ => self.repeat_left(&left, &numbers, join.kind == Kind::Left, out),
+        }
+    }
+
+    /// The general case, in which a left row may have any number of matches.
+    fn repeat_left(&self, left: &Frame, numbers: &[u32], keeps_all: bool, out: &mut Frames) -> Result<()> {
+        let most = self.rows_to_take.min(left.rows_to_take());
+        let mut lefts = Vec::new();
+        let mut rights = Vec::new();
+        for (row, number) in numbers.iter().enumerate().filter(|(_, number)| keeps_all || **number != ABSENT)
+        {
+            let matches = match &self.by_key {
+                Some((rows, starts)) if *number != ABSENT => {
+                    &rows[starts[*number as usize] as usize..starts[*number as usize + 1] as usize]
+                }
+                _ => std::slice::from_ref(number),
+            };
+            for &right in matches {
+                lefts.push(row as u32);
+                rights.push(right);
+                if lefts.len() == most {
+                    out(self.beside(
+                        left.take(&std::mem::take(&mut lefts).into())?,
+                        std::mem::take(&mut rights),
+                    )?)?;
+                }
+            }
+        }
+        out(self.beside(left.take(&lefts.into())?, rights)?)
+    }
+
+    /// `left` with the right `rows`, of which those that are [`ABSENT`] are null.
+    fn beside(&self, mut left: Frame, mut rows: Vec<u32>) -> Result<Frame> {
+        let found = NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |row| rows[row] != ABSENT));
+        let found = Some(found).filter(|found| found.null_count() > 0);
+        rows.iter_mut().filter(|row| **row == ABSENT).for_each(|row| *row = 0);
+        left.arrays.extend(match self.rows.rows {
+            0 => self.rows.nulls(rows.len()).arrays,
+            _ => self.rows.take(&UInt32Array::new(rows.into(), found))?.arrays,
+        });
+        Ok(left)
+    }
+}

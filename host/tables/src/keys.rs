@@ -1,0 +1,351 @@
+//! Numbers the distinct keys of a table from 0, in the order in which they first come.
+//!
+//! A key is packed into a few words, so that hashing and comparing it need not know its types.
+
+use std::hash::{BuildHasher, Hasher};
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use mrhost_base::error::Result;
+use mrhost_formats::columns::conform;
+
+use crate::column::Column;
+use crate::floats::comparable;
+use crate::frame::Frame;
+use crate::refused;
+use crate::rows::RowCodec;
+
+/// What [`Keys::find`] gives for a key that has not come.
+pub const ABSENT: u32 = u32::MAX;
+/// The longest text that a view holds itself.
+const INLINE: usize = 12;
+/// No float has these bits once it is normalised, and no integer of up to 32 bits.
+const NULL: u64 = 0xffff_0000_0000_0001;
+
+pub struct Keys {
+    packings: Vec<Packing>,
+    /// The words of one key.
+    width: usize,
+    words: Vec<u64>,
+    table: HashTable<u32>,
+    hasher: RandomState,
+    /// For a key of one small word, its number plus one. The system gives pages only as they are touched.
+    direct: Vec<u32>,
+    largest_direct: usize,
+    /// The number of null, where the only column needs all of its word for its values.
+    null: Option<u32>,
+    texts: Texts,
+    count: u32,
+}
+
+enum Packing {
+    /// In one word. With 64 bits of its own, it needs a second for null.
+    Integer {
+        has_flag: bool,
+    },
+    Float,
+    Decimal,
+    Text,
+    /// By the number of its row's bytes.
+    Other(RowCodec),
+}
+
+impl Packing {
+    fn new(column: &Column, is_alone: bool) -> Result<Self> {
+        Ok(match column.held() {
+            DataType::Utf8View | DataType::BinaryView => Self::Text,
+            DataType::Decimal128(..) => Self::Decimal,
+            DataType::Float32 | DataType::Float64 => Self::Float,
+            DataType::Boolean => Self::Integer { has_flag: false },
+            of if of.is_integer() && of != DataType::UInt64
+                || matches!(of, DataType::Date32 | DataType::Timestamp(..)) =>
+            {
+                Self::Integer { has_flag: of.primitive_width() == Some(8) && !is_alone }
+            }
+            _ => Self::Other(RowCodec::new(std::slice::from_ref(column))?),
+        })
+    }
+
+    fn width(&self) -> usize {
+        if matches!(self, Self::Integer { has_flag: true } | Self::Decimal | Self::Text) { 2 } else { 1 }
+    }
+
+    /// Writes the words of each row at the start of its key. `number` stands for bytes that do not fit.
+    fn pack<'k>(
+        &self,
+        array: &ArrayRef,
+        keys: impl Iterator<Item = &'k mut [u64]>,
+        mut number: impl FnMut(&[u8]) -> u64,
+    ) -> Result<()> {
+        let put = |key: &mut [u64], wide: u128| key[..2].copy_from_slice(&[wide as u64, (wide >> 64) as u64]);
+        match self {
+            Self::Integer { .. } => {
+                let numbers = conform(array, &DataType::Int64).map_err(refused)?;
+                keys.zip(numbers.as_primitive::<Int64Type>().values())
+                    .for_each(|(key, &value)| key[0] = value as u64);
+            }
+            Self::Float => {
+                let numbers = comparable(&conform(array, &DataType::Float64).map_err(refused)?);
+                let values = numbers.as_primitive::<Float64Type>().values();
+                keys.zip(values).for_each(|(key, value)| key[0] = value.to_bits());
+            }
+            Self::Decimal => {
+                keys.zip(array.as_primitive::<Decimal128Type>().values())
+                    .for_each(|(key, &units)| put(key, units as u128));
+            }
+            Self::Text => {
+                let texts = match array.as_string_view_opt() {
+                    Some(texts) => texts.clone().to_binary_view(),
+                    None => array.as_binary_view().clone(),
+                };
+                for (row, (key, &view)) in keys.zip(texts.views()).enumerate() {
+                    if view as u32 as usize <= INLINE {
+                        put(key, view);
+                    } else if texts.is_valid(row) {
+                        key[..2].copy_from_slice(&[u64::MAX, number(texts.value(row))]);
+                    }
+                }
+            }
+            Self::Other(codec) => {
+                let rows = codec.encode_arrays(&[comparable(array)])?;
+                keys.enumerate().for_each(|(row, key)| key[0] = number(rows.row(row)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Words that no value has.
+    fn null(&self) -> &'static [u64] {
+        match self {
+            Self::Integer { has_flag: true } => &[0, 1],
+            Self::Decimal => &[0, 1 << 63],
+            Self::Text => &[u64::MAX - 1, 0],
+            _ => &[NULL],
+        }
+    }
+}
+
+impl Keys {
+    /// It may spend `room` bytes on finding small integers by their place.
+    pub fn new(columns: &[Column], room: usize) -> Result<Self> {
+        let packings: Vec<Packing> =
+            columns.iter().map(|column| Packing::new(column, columns.len() == 1)).collect::<Result<_>>()?;
+        let is_direct = matches!(packings[..], [Packing::Integer { .. }]);
+        Ok(Self {
+            width: packings.iter().map(Packing::width).sum::<usize>().max(1),
+            packings,
+            words: Vec::new(),
+            table: HashTable::new(),
+            hasher: RandomState::default(),
+            direct: vec![0; if is_direct { room.min(256 << 20) / 4 } else { 0 }],
+            largest_direct: 0,
+            null: None,
+            texts: Texts::default(),
+            count: 0,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.count as usize
+    }
+
+    pub fn memory(&self) -> usize {
+        let direct = (4 * self.largest_direct).min(4096 * self.len());
+        8 * self.words.capacity() + self.table.allocation_size() + direct + self.texts.memory()
+    }
+
+    /// The number of each row's key.
+    pub fn insert(&mut self, arrays: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
+        if arrays.is_empty() {
+            self.count = self.count.max(u32::from(rows > 0));
+            return Ok(vec![0; rows]);
+        }
+        let packed = pack(&self.packings, self.width, arrays, rows, |text| self.texts.insert(text))?;
+        Ok(match (self.width, self.lone_nulls(arrays)) {
+            (_, Some(nulls)) => {
+                let each =
+                    |(word, is_valid)| if is_valid { self.insert_one([word]) } else { self.insert_null() };
+                packed.into_iter().zip(&nulls).map(each).collect()
+            }
+            (1, _) => self.insert_all::<1>(&packed),
+            (2, _) => self.insert_all::<2>(&packed),
+            (3, _) => self.insert_all::<3>(&packed),
+            (4, _) => self.insert_all::<4>(&packed),
+            (width, _) => packed.chunks_exact(width).map(|key| self.insert_hashed(key)).collect(),
+        })
+    }
+
+    /// As [`Self::insert`], with [`ABSENT`] for a new key.
+    pub fn find(&self, arrays: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
+        if arrays.is_empty() {
+            return Ok(vec![self.count.wrapping_sub(1); rows]);
+        }
+        let packed = pack(&self.packings, self.width, arrays, rows, |text| self.texts.find(text))?;
+        let find_word = |&word: &u64| match self.direct.get(word as usize) {
+            Some(number) => number.wrapping_sub(1),
+            None => self.find_hashed(&[word]),
+        };
+        Ok(match (self.width, self.lone_nulls(arrays)) {
+            (_, Some(nulls)) => {
+                let each =
+                    |(word, is_valid)| if is_valid { find_word(word) } else { self.null.unwrap_or(ABSENT) };
+                packed.iter().zip(&nulls).map(each).collect()
+            }
+            (1, _) => packed.iter().map(find_word).collect(),
+            (2, _) => packed.as_chunks::<2>().0.iter().map(|key| self.find_hashed(key)).collect(),
+            (width, _) => packed.chunks_exact(width).map(|key| self.find_hashed(key)).collect(),
+        })
+    }
+
+    /// The nulls of a key that is one integer.
+    fn lone_nulls(&self, arrays: &[ArrayRef]) -> Option<arrow::buffer::NullBuffer> {
+        let is_lone = matches!(self.packings[..], [Packing::Integer { .. }]);
+        arrays[0].nulls().filter(|nulls| is_lone && nulls.null_count() > 0).cloned()
+    }
+
+    fn insert_all<const WIDTH: usize>(&mut self, packed: &[u64]) -> Vec<u32> {
+        packed.as_chunks::<WIDTH>().0.iter().map(|&key| self.insert_one(key)).collect()
+    }
+
+    #[inline(always)]
+    fn insert_one<const WIDTH: usize>(&mut self, key: [u64; WIDTH]) -> u32 {
+        let place = key[0] as usize;
+        if WIDTH > 1 || place >= self.direct.len() {
+            return self.insert_hashed(&key);
+        }
+        if self.direct[place] == 0 {
+            self.direct[place] = self.add(&key) + 1;
+            self.largest_direct = self.largest_direct.max(place);
+        }
+        self.direct[place] - 1
+    }
+
+    fn insert_null(&mut self) -> u32 {
+        let number = self.null.unwrap_or_else(|| self.add(&[NULL]));
+        *self.null.insert(number)
+    }
+
+    #[inline(always)]
+    fn insert_hashed(&mut self, key: &[u64]) -> u32 {
+        match self.find_hashed(key) {
+            ABSENT => self.insert_new(key),
+            number => number,
+        }
+    }
+
+    #[inline(never)]
+    fn insert_new(&mut self, key: &[u64]) -> u32 {
+        let number = self.add(key);
+        let Self { table, words, hasher, width, .. } = self;
+        let rehash = |&number: &u32| hash(hasher, &words[number as usize * *width..][..*width]);
+        table.insert_unique(hash(hasher, key), number, rehash);
+        number
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, key: &[u64]) -> u32 {
+        let is_it = |&number: &u32| {
+            let known = &self.words[number as usize * key.len()..][..key.len()];
+            known.iter().zip(key).fold(0, |differs, (one, other)| differs | (one ^ other)) == 0
+        };
+        self.table.find(hash(&self.hasher, key), is_it).copied().unwrap_or(ABSENT)
+    }
+
+    fn add(&mut self, key: &[u64]) -> u32 {
+        self.words.extend_from_slice(key);
+        self.count += 1;
+        self.count - 1
+    }
+}
+
+/// The rows at which keys came first, given the `numbers` of a frame and how many keys there were `before` it.
+pub fn first_rows(frame: &Frame, numbers: &[u32], before: usize) -> Result<Frame> {
+    let mut rows = Vec::new();
+    for (row, &number) in numbers.iter().enumerate() {
+        if number as usize == before + rows.len() {
+            rows.push(row as u32);
+        }
+    }
+    if rows.len() == frame.rows { Ok(frame.clone()) } else { frame.take(&rows.into()) }
+}
+
+/// The places of `numbers`, which are below `count`, in the order of their values, and where each value starts.
+pub fn sort_by_key(numbers: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0u32; count + 2];
+    numbers.iter().for_each(|&number| starts[number as usize + 2] += 1);
+    (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
+    let mut places = vec![0; numbers.len()];
+    for (place, &number) in numbers.iter().enumerate() {
+        let next = &mut starts[number as usize + 1];
+        places[*next as usize] = place as u32;
+        *next += 1;
+    }
+    (places, starts)
+}
+
+#[inline(always)]
+fn hash(state: &RandomState, key: &[u64]) -> u64 {
+    let mut hasher = state.build_hasher();
+    key.iter().for_each(|&word| hasher.write_u64(word));
+    hasher.finish()
+}
+
+fn pack(
+    packings: &[Packing],
+    width: usize,
+    arrays: &[ArrayRef],
+    rows: usize,
+    mut number: impl FnMut(&[u8]) -> u64,
+) -> Result<Vec<u64>> {
+    let mut packed = vec![0; rows * width];
+    let mut start = 0;
+    for (packing, array) in packings.iter().zip(arrays) {
+        packing.pack(array, packed.chunks_exact_mut(width).map(|key| &mut key[start..]), &mut number)?;
+        if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
+            for row in (!nulls.inner()).set_indices() {
+                packed[row * width + start..][..packing.width()].copy_from_slice(packing.null());
+            }
+        }
+        start += packing.width();
+    }
+    Ok(packed)
+}
+
+/// Stands for each long text by where it is kept.
+#[derive(Default)]
+struct Texts {
+    bytes: Vec<u8>,
+    table: HashTable<(usize, usize)>,
+    hasher: RandomState,
+}
+
+impl Texts {
+    fn insert(&mut self, text: &[u8]) -> u64 {
+        let Self { bytes, table, hasher } = self;
+        let rehash = |&(start, end): &(usize, usize)| hasher.hash_one(&bytes[start..end]);
+        match table.entry(hasher.hash_one(text), |&(start, end)| bytes[start..end] == *text, rehash) {
+            Entry::Occupied(known) => known.get().0 as u64,
+            Entry::Vacant(place) => {
+                let start = bytes.len();
+                bytes.extend_from_slice(text);
+                place.insert((start, bytes.len()));
+                // So that an empty text has a place of its own.
+                bytes.push(0);
+                start as u64
+            }
+        }
+    }
+
+    fn find(&self, text: &[u8]) -> u64 {
+        let known =
+            self.table.find(self.hasher.hash_one(text), |&(start, end)| self.bytes[start..end] == *text);
+        known.map_or(u64::MAX, |&(start, _)| start as u64)
+    }
+
+    fn memory(&self) -> usize {
+        self.bytes.capacity() + self.table.allocation_size()
+    }
+}

@@ -1,0 +1,9 @@
+//! Question 1 on groups of the database-like ops benchmark.
+
+use mrhost_sdk::prelude::*;
+
+fn query(job: &Pipeline) {
+    job.table().group_by(["id1"]).aggregate([("v1", "sum(v1)")]).output();
+}
+
+export!(pipeline: query);
