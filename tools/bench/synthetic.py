@@ -8,7 +8,7 @@ from bench.data import Dataset, scaled
 
 ROWS = scaled(10_000_000)
 _MACROS = """
-    CREATE MACRO draw(i, salt, n) AS (hash(hash(i + salt * 1000000007)) % n::UBIGINT)::INTEGER;
+    CREATE MACRO draw(i, salt, n) AS (hash(hash(i + salt::BIGINT * 1000000007)) % n::UBIGINT)::INTEGER;
     CREATE MACRO pick(i, salt, choices) AS choices[1 + draw(i, salt, len(choices))];
     CREATE MACRO measure(i, salt) AS draw(i, salt, 100000000) / 1e6;
 """

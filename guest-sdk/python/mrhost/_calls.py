@@ -48,6 +48,12 @@ class Call:
             )
 
     def run(self) -> None:
+        try:
+            self._run()
+        except MisfitError as error:
+            self.host.emit("misfit", str(error).encode(errors="backslashreplace"))
+
+    def _run(self) -> None:
         match self.function.kind:
             case "batches":
                 self._map_batches()

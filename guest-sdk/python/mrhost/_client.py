@@ -166,7 +166,7 @@ def _run(
     status, messages = _wait_for(command)
     shutil.rmtree(tables)
     report = json.loads(report_file.read_bytes() or "null") if report_file.exists() else None
-    if report and report["error"]:
+    if report and report["error"] and "panicked at" not in messages:
         raise JobError(report["error"]["kind"], report["error"]["message"], report)
     if status or not report:
         kind = "call" if status == _WRONG_CALL else "system"
@@ -183,7 +183,7 @@ def _wait_for(command: list[str]) -> tuple[int, str]:
         try:
             messages = ""
             for line in process.stderr or ():
-                if messages or line.startswith("error: ") or "--quiet" in command:
+                if messages or line.startswith(("error: ", "thread ")) or "--quiet" in command:
                     messages += line
                 elif _PROGRESS.fullmatch(line.rstrip()):
                     print(line, end="", file=sys.stderr, flush=True)

@@ -132,7 +132,7 @@ def _named_scalar(kind: Any, base: Any, scope: Scope) -> Codec:
 
 def _dataclass_defaults(kind: Any, scope: Scope) -> dict[str, Any]:
     return {
-        field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
         for field in dataclasses.fields(kind)
         if field.init or scope.restores(kind)
     }
@@ -161,12 +161,14 @@ def _struct(kind: type, defaults: dict[str, Any], scope: Scope) -> Codec:
 def _field(name: str, hint: Any, default: Any, scope: Scope) -> Field:
     hint, notes = unwrap(hint)
     codec = _codec(hint, notes, scope)
+    # A class that was pickled has a MISSING of its own.
+    is_required = isinstance(default, type(dataclasses.MISSING))
     return Field(
         next((note.name for note in notes if isinstance(note, Column)), name),
         codec,
         descending=Order.DESCENDING in notes,
         secondary=Order.SECONDARY in notes,
-        default=None if default is dataclasses.MISSING else codec.value(default),
+        default=None if is_required else codec.value(default),
     )
 
 

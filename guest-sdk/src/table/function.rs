@@ -55,7 +55,7 @@ pub trait Closure<Marker> {
 impl<R, T, F> Closure<(R, T)> for F
 where
     R: Data + 'static,
-    F: Fn(R) -> T + for<'a> Call<R::At<'a>, Answer: Answer<'a>> + 'static,
+    F: Fn(R) -> T + for<'a> Call<'a, R> + 'static,
 {
     fn register(self, job: &Pipeline) -> String {
         Function::of_row::<R, F>(self).register::<F>(job)
@@ -63,17 +63,35 @@ where
 }
 
 /// `Fn`, with a name for a result that borrows from the argument.
-pub trait Call<Row> {
-    type Answer;
-    fn answer(&self, row: Row) -> Self::Answer;
+pub trait Call<'a, R: Data> {
+    type Record: Record<'a>;
+    fn answer(&self, row: R::At<'a>) -> Result<Self::Record>;
 }
 
-impl<Row, T, F: Fn(Row) -> T> Call<Row> for F {
-    type Answer = T;
+impl<'a, R: Data, T: Answer<'a>, F: Fn(R::At<'a>) -> T> Call<'a, R> for F {
+    type Record = T::Record;
 
     #[inline(always)]
-    fn answer(&self, row: Row) -> T {
-        self(row)
+    fn answer(&self, row: R::At<'a>) -> Result<T::Record> {
+        self(row).into_result()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a function of a row and its results",
+    note = "name the types of a closure's arguments, as in `|row: Order, out: &mut Rows<Item>| …`"
+)]
+pub trait FlatClosure<Marker> {
+    /// Adds it to the job, and returns its description.
+    fn register(self, job: &Pipeline) -> String;
+}
+
+impl<R: Data + 'static, T: Data + 'static, U: Returned<()>, F> FlatClosure<(R, T, U)> for F
+where
+    F: Fn(R, &mut Rows<T>) -> U + Fn(R::At<'_>, &mut Rows<T>) -> U + 'static,
+{
+    fn register(self, job: &Pipeline) -> String {
+        Function::of_rows::<R, T, U>(self).register::<F>(job)
     }
 }
 
@@ -119,14 +137,14 @@ pub(super) fn batches() -> impl Iterator<Item = Vec<u8>> {
 }
 
 impl Function {
-    fn of_row<R: Data + 'static, F: for<'a> Call<R::At<'a>, Answer: Answer<'a>> + 'static>(
+    fn of_row<R: Data + 'static, F: for<'a> Call<'a, R> + 'static>(
         function: F,
     ) -> Self {
         let run = move || {
             let mut values = Values::default();
             for batch in batches() {
                 each_row::<R>(&batch, |place, row| {
-                    match function.answer(row).into_result() {
+                    match function.answer(row) {
                         Ok(result) => values.push(&result),
                         Err(error) => host::reject(place, &format!("{error:#}")),
                     }
@@ -137,11 +155,11 @@ impl Function {
             values.send();
             Ok(())
         };
-        let gives = <<F as Call<R::At<'static>>>::Answer as Answer<'static>>::Record::describe();
+        let gives = <F as Call<'static, R>>::Record::describe();
         Self { takes: R::At::describe(), key: None, gives, run: Box::new(run) }
     }
 
-    pub(super) fn of_rows<R: Data + 'static, T: Data + 'static, U: Returned<()>>(
+    fn of_rows<R: Data + 'static, T: Data + 'static, U: Returned<()>>(
         function: impl Fn(R::At<'_>, &mut Rows<T>) -> U + 'static,
     ) -> Self {
         let run = move || {

@@ -43,7 +43,7 @@ use crate::describe::{array, optional, quoted};
 use crate::function::Returned;
 use crate::pipeline::Input;
 use crate::pipeline::graph::Source;
-use function::Closure;
+use function::{Closure, FlatClosure};
 
 /// Rows with named columns. Each method gives a new table, and nothing runs until the job does.
 #[must_use = "a table does nothing until it is output"]
@@ -143,15 +143,8 @@ impl Table {
     }
 
     /// Replaces each row with any number: `|row: In, out: &mut Rows<Out>| out.emit(…)`.
-    pub fn flat_map<R, T, U, F>(&self, function: F) -> Self
-    where
-        R: Data + 'static,
-        T: Data + 'static,
-        U: Returned<()>,
-        F: Fn(R, &mut Rows<T>) -> U + Fn(R::At<'_>, &mut Rows<T>) -> U + 'static,
-    {
-        let function = Function::of_rows::<R, T, U>(function).register::<F>(&self.job);
-        self.then("map", format_args!(r#""function":{function}"#))
+    pub fn flat_map<M>(&self, function: impl FlatClosure<M>) -> Self {
+        self.then("map", format_args!(r#""function":{}"#, function.register(&self.job)))
     }
 
     /// As [`Self::flat_map`], for up to `size` rows at once.

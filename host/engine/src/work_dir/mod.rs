@@ -45,23 +45,38 @@ struct Folders {
     earlier: Vec<PathBuf>,
 }
 
+fn cannot_use(path: &Path) -> String {
+    format!("cannot use {} as the work folder", path.display())
+}
+
 impl WorkDir {
     pub fn open(path: &Path) -> Result<Self> {
+        let (folder, lock) = Self::lock(path)?;
+        let folders = Folders::add_job(&folder).or_error(ErrorKind::System, || cannot_use(path))?;
+        Ok(Self { folders, history: Mutex::default(), sizes: Mutex::default(), _lock: lock })
+    }
+
+    /// The path of a work folder inside this one, for the trial runs that must not age the job's own entries.
+    pub fn inner(path: &Path, name: &str) -> Result<PathBuf> {
+        Ok(Self::lock(path)?.0.join(name))
+    }
+
+    /// Makes the folder if need be, and gives its absolute path.
+    fn lock(path: &Path) -> Result<(PathBuf, File)> {
         let name = path.display();
-        let failed = || format!("cannot use {name} as the work folder");
-        let path = std::path::absolute(path).or_error(ErrorKind::Call, failed)?;
-        std::fs::create_dir_all(&path).or_error(ErrorKind::System, failed)?;
-        let names = list(&path).or_error(ErrorKind::System, failed)?;
+        let failed = || cannot_use(path);
+        let folder = std::path::absolute(path).or_error(ErrorKind::Call, failed)?;
+        std::fs::create_dir_all(&folder).or_error(ErrorKind::System, failed)?;
+        let names = list(&folder).or_error(ErrorKind::System, failed)?;
         if !names.is_empty() && !names.iter().any(|name| name == MARKER) {
             fail!(Call, "{name} holds other files than this version's work; give --work-dir a new folder");
         }
-        let lock = File::options().append(true).create(true).open(path.join(MARKER));
+        let lock = File::options().append(true).create(true).open(folder.join(MARKER));
         let lock = lock.or_error(ErrorKind::System, failed)?;
         if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
             fail!(Call, "another job is using the work folder {name}");
         }
-        let folders = Folders::add_job(&path).or_error(ErrorKind::System, failed)?;
-        Ok(Self { folders, history: Mutex::default(), sizes: Mutex::default(), _lock: lock })
+        Ok((folder, lock))
     }
 
     pub fn begin_round(&self, round: &Round) -> Result<()> {

@@ -115,6 +115,14 @@ fn relabel(array: &ArrayRef, to: DataType) -> Result<ArrayRef> {
 }
 
 fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    // The library trusts a decimal's precision, even under a null, and panics where it cannot narrow one.
+    let is_narrowed = to.is_decimal() && to.primitive_width() < array.data_type().primitive_width();
+    let array = match *array.data_type() {
+        DataType::Decimal64(_, scale) if is_narrowed => relabel(array, DataType::Decimal64(18, scale))?,
+        DataType::Decimal128(_, scale) if is_narrowed => relabel(array, DataType::Decimal128(38, scale))?,
+        DataType::Decimal256(_, scale) if is_narrowed => relabel(array, DataType::Decimal256(76, scale))?,
+        _ => array.clone(),
+    };
     // Otherwise a value that does not fit would become null.
-    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+    cast_with_options(&array, to, &CastOptions { safe: false, ..CastOptions::default() })
 }

@@ -11,6 +11,7 @@ use super::program::{Action, Call};
 use crate::LoadedPlan;
 use crate::plan::{Plan, Resources};
 use crate::report::Report;
+use crate::work_dir::WorkDir;
 use mrhost_base::control::{Control, Quotas};
 use mrhost_base::error::{Error, Result, error, fail};
 use mrhost_base::limits::Limits;
@@ -55,6 +56,7 @@ impl Binder<'_> {
     ) -> Error {
         let shown = self.column(Column::new("type", DataType::Utf8, false));
         call.results = vec![shown.clone()];
+        call.at_hand.clear();
         let (number, name) = (call.number, call.name.clone());
         let first = self.limit(table, TRIES[self.known.tries].1);
         let operator = match order {
@@ -74,7 +76,9 @@ impl Sampling {
         let settings = &mut plan.settings;
         let (rows, _) = TRIES[known.tries];
         settings.limit = [rows, settings.limit].into_iter().flatten().min();
-        (settings.output, settings.spark, settings.work_dir) = (None, None, None);
+        (settings.output, settings.spark) = (None, None);
+        let name = format!("guess-{}-{}-{}", self.step, self.number, known.tries);
+        settings.work_dir = settings.work_dir.as_deref().map(|path| WorkDir::inner(path, &name)).transpose()?;
         settings.partition_by.clear();
         settings.mode = mrhost_storage::Mode::Create;
         settings.limits.strict = false;

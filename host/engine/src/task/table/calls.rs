@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use arrow::array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::Schema;
 use arrow::ipc::writer::StreamWriter;
-use mrhost_base::error::{Error, ErrorKind, OrError, Result, error};
+use mrhost_base::error::{Error, ErrorKind, OrError, Result, error, shortened};
 use mrhost_base::limits::oversized;
 use mrhost_formats::columns::conform;
 use mrhost_formats::input::{Batch, Conversion, Input, InputOptions};
@@ -307,6 +307,15 @@ impl<'c> Caller<'c> {
     }
 }
 
+/// A function's only named output is for its SDK to say that a result is of the wrong type, which is no row's fault.
+pub fn check_output(output: &str, message: &[u8]) -> Result<(), Fault> {
+    match output {
+        "" => Ok(()),
+        "misfit" => Err(error!(Plugin, "{}", shortened(message, 1000)).into()),
+        _ => Err(Fault::rule("a function has no named outputs")),
+    }
+}
+
 fn cannot_keep() -> &'static str {
     "cannot keep the results of a function"
 }
@@ -327,9 +336,8 @@ impl Io for ChunkIo<'_> {
     }
 
     fn emit(&mut self, output: &str, batch: &[u8]) -> Result<(), Fault> {
-        if !output.is_empty() {
-            return Err(Fault::rule("a function has no named outputs"));
-        } else if batch.len() > self.most + (1 << 20) {
+        check_output(output, batch)?;
+        if batch.len() > self.most + (1 << 20) {
             return Err(Fault::broke(oversized(self.most)));
         }
         let written =

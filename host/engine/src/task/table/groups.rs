@@ -15,7 +15,7 @@ use mrhost_tables::{Column, Frame, Pairs, find};
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_sized;
 
-use super::calls::Guests;
+use super::calls::{Guests, check_output};
 use super::chain::Chain;
 use super::results::Results;
 use crate::plan::table::{Call, CallKind, stored_type};
@@ -175,9 +175,7 @@ impl Io for GroupIo<'_, '_, '_, '_> {
     }
 
     fn emit(&mut self, output: &str, mut values: &[u8]) -> Result<(), Fault> {
-        if !output.is_empty() {
-            return Err(Fault::rule("a function has no named outputs"));
-        }
+        check_output(output, values)?;
         while !values.is_empty() {
             self.results.push(take_sized(&mut values)?).map_err(Fault::broke)?;
             if self.results.is_full() {
