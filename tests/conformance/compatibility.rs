@@ -25,6 +25,15 @@ fn a_record_file_of_the_first_release_opens() {
     assert_eq!(place.run("@typed orders.mrr --output-format jsonl").ok(), crate::formats::ORDERS);
 }
 
+#[test]
+fn a_plugin_with_tables_runs() {
+    let place = with_fixtures("0.1.1-tables");
+    place.write("in.csv", "team,text,n\na,z zz,1\nb,y,2\na,zzz,3\na,x z,4\n");
+    place.run("closures.wasm in.csv -o out").ok();
+    assert_eq!(place.text("out/part-r-00000"), "a\t2\t4\nb\t1\t0\n");
+    assert_eq!(place.text("out/_latest/part-r-00000"), "a\t4\na\t1\nb\t2\n");
+}
+
 /// The job that made the first release's work folder, report and bad records.
 const JOB: &str = "picky.wasm in -r 2 --max-bad-records 1 --report new.json -o out";
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 from bench.places import ROOT
 
@@ -31,6 +31,11 @@ def script(folder: Path, source: str) -> Path:
     """Writes a job that has the usual imports."""
     write(folder, {"job.py": _IMPORTS + dedent(source)})
     return folder / "job.py"
+
+
+def pipeline(folder: Path, statements: str, before: str = "") -> Path:
+    """Writes a job whose pipeline has these statements."""
+    return script(folder, f"{before}\n@mrhost.pipeline\ndef job(job):\n{indent(statements, '    ')}\n")
 
 
 def lines(folder: Path, *texts: str) -> Path:

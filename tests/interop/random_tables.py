@@ -21,6 +21,7 @@ TYPES = {
     "money": pa.decimal128(12, 2),
     "day": pa.date32(),
 }
+OWN_COLUMNS = "COLUMNS(lambda name: name NOT IN ('was', 'other'))"
 # For each type of result: the types of the operands, our expression, and DuckDB's where that differs.
 EXPRESSIONS: dict[str, list[tuple[str, str, str]]] = {
     "int": [
@@ -108,7 +109,7 @@ class Chains:
     def _stored(self, query: str, order: str) -> str:
         """`query` gives the columns `was` and `other` to sort by, beside those of the table."""
         name = self._name("t")
-        numbered = f"SELECT COLUMNS(lambda c: c NOT IN ('was', 'other')), row_number() OVER (ORDER BY {order}) AS place"
+        numbered = f"SELECT {OWN_COLUMNS}, row_number() OVER (ORDER BY {order}) AS place"
         self.database.execute(f"CREATE TABLE {name} AS {numbered} FROM ({query})")
         return name
 
@@ -145,7 +146,20 @@ class Chains:
         chance, ours, columns = self.chance, twin.ours, twin.columns
         rows, order = f"(SELECT * RENAME (place AS was) FROM {twin.theirs})", "was"
         kind = chance.choice(
-            "filter compute call join join aggregate top distinct sort limit union explode".split()
+            [
+                "filter",
+                "compute",
+                "call",
+                "join",
+                "join",
+                "aggregate",
+                "top",
+                "distinct",
+                "sort",
+                "limit",
+                "union",
+                "explode",
+            ]
         )
         note: object
         match kind:
@@ -168,7 +182,8 @@ class Chains:
             case "top":
                 keys, terms, count = note = self._keys(twin), self._terms(twin), chance.randint(1, 3)
                 ours, order = ours.group_by(*keys).top(count, terms), ", ".join([*keys, *terms, "was"])
-                query = f"FROM {rows} QUALIFY row_number() OVER (PARTITION BY {', '.join(keys)} ORDER BY {order}) <= {count}"
+                window = f"PARTITION BY {', '.join(keys)} ORDER BY {order}"
+                query = f"FROM {rows} QUALIFY row_number() OVER ({window}) <= {count}"
             case "distinct":
                 note = self._keys(twin)
                 ours = ours.distinct(*note)
@@ -192,14 +207,15 @@ class Chains:
                     columns | {name: "text"},
                 )
                 parts = f"string_split({note}, 'b')"
-                query = f"SELECT *, unnest({parts}) AS {name}, generate_subscripts({parts}, 1) AS other FROM {rows}"
+                items = f"unnest({parts}) AS {name}, generate_subscripts({parts}, 1) AS other"
+                query = f"SELECT *, {items} FROM {rows}"
                 order = "was, other"
         return Twin(ours, self._stored(query, order), columns, [*twin.log, f"{kind} {note}"])
 
     def _join(self, twin: Twin, rows: str) -> Twin:
         right, how = (
             self.source([0, 7, 300, 12000]),
-            self.chance.choice("inner left right full semi anti".split()),
+            self.chance.choice(["inner", "left", "right", "full", "semi", "anti"]),
         )
         kinds = self.chance.sample(list(TYPES), self.chance.randint(1, 2))
         on = {self._pick(twin, kind): self._pick(right, kind) for kind in kinds}
@@ -210,9 +226,8 @@ class Chains:
             return twin
         theirs = self._stored(query, "was, other" if keeps_right else "was")
         columns = twin.columns | right.columns if keeps_right else twin.columns
-        return Twin(
-            twin.ours.join(right.ours, on, how), theirs, columns, [*twin.log, f"{how} join {right.log} {on}"]
-        )  # type: ignore[arg-type]
+        ours = twin.ours.join(right.ours, on, how)  # type: ignore[arg-type]
+        return Twin(ours, theirs, columns, [*twin.log, f"{how} join {right.log} {on}"])
 
     def _aggregate(self, twin: Twin) -> Twin:
         keys = self._keys(twin, least=0)

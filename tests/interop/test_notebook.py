@@ -29,7 +29,9 @@ def kernel(tmp_path, monkeypatch):
 def cell(client, code):
     """What the cell shows, by its kind."""
     shown = {}
-    reply = client.execute_interactive(code, timeout=120, output_hook=lambda message: shown.update(message["content"].get("data", {})))
+    reply = client.execute_interactive(
+        code, timeout=120, output_hook=lambda message: shown.update(message["content"].get("data", {}))
+    )
     assert reply["content"]["status"] == "ok", reply["content"]
     return shown
 
@@ -78,7 +80,11 @@ def test_a_change_to_an_imported_module_is_not_hidden_by_the_work_folder(tmp_pat
     lines(tmp_path, "abc")
     for factor in 1, 20:
         write(tmp_path, {"main.py": main, "helper.py": f"def size(line):\n    return len(line) * {factor}\n"})
-        program = [sys.executable, "-c", f"import sys; sys.path += ['{ROOT}/guest-sdk/python']; exec(open('main.py').read())"]
+        program = [
+            sys.executable,
+            "-c",
+            f"import sys; sys.path += ['{ROOT}/guest-sdk/python']; exec(open('main.py').read())",
+        ]
         assert subprocess.check_output(program, cwd=tmp_path, text=True) == f"[{{'n': {3 * factor}}}]\n"
 
 
@@ -87,9 +93,14 @@ def test_frames_files_and_earlier_results_are_read_alike(tmp_path):
     (tmp_path / "names.txt").write_text("key|name\na|Ann\nb|Bob\n")
     names = mrhost.read(tmp_path / "names.txt", format="csv", delimiter="|")
     written = mrhost.read(counted).join(names, on="key").write(tmp_path / "out.parquet")
-    ages, towns = pandas.DataFrame({"key": ["b"], "age": [5]}), polars.DataFrame({"key": ["b"], "town": ["Ely"]})
+    ages, towns = (
+        pandas.DataFrame({"key": ["b"], "age": [5]}),
+        polars.DataFrame({"key": ["b"], "town": ["Ely"]}),
+    )
     table = mrhost.read(written).join(mrhost.read(ages), "key").join(mrhost.read(towns), "key")
-    assert table.to_pandas().to_dict("records") == [{"key": "b", "value": 2, "name": "Bob", "age": 5, "town": "Ely"}]
+    assert table.to_pandas().to_dict("records") == [
+        {"key": "b", "value": 2, "name": "Bob", "age": 5, "town": "Ely"}
+    ]
 
 
 def test_write_takes_the_flags_of_an_output(tmp_path):
@@ -115,5 +126,9 @@ def test_a_script_that_a_program_applies_stays_in_the_sandbox(tmp_path):
         def where(row: Row) -> Iterator[tuple[None, str]]:
             yield None, sys.platform
     """
-    table = mrhost.read(pa.table({"n": [1]})).filter(lambda n: sys.platform != "wasi").apply(script(tmp_path, source))
+    table = (
+        mrhost.read(pa.table({"n": [1]}))
+        .filter(lambda n: sys.platform != "wasi")
+        .apply(script(tmp_path, source))
+    )
     assert [list(row.values()) for row in table] == [["wasi"]]

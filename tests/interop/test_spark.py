@@ -101,6 +101,20 @@ def test_a_python_script_is_shipped_with_its_modules(cluster, way, tmp_path):
     assert contents(tmp_path / "spark")["part-r-00000"] == b"A\nB\n"
 
 
+@pytest.mark.parametrize("memory", ["512M", "32M"], ids=["held", "shuffled"])
+def test_tables(cluster, memory, tmp_path):
+    statements = """words = job.table().select(word="words(line)").explode("word").with_columns(size=lambda word: len(word) / 7)
+counts = words.group_by("word").aggregate(n="count(*)", total="sum(size)", middle="median(size)")
+both = words.join(words.distinct("word").sample(0.5).union(words.filter("size > 1.3")).select("word", again="size"), "word", "semi")
+both.join(counts, "word", "full").shuffle().group_by("size").top(3, "n desc").output()
+counts.select(text="word", n="n").apply("dedup").sort("n desc").output("kept")"""
+    (tmp_path / "text").write_text(seeded.prose(1, 100_000), newline="")
+    job = (python_jobs.pipeline(tmp_path, statements), "text", "--split-size=1M", "-r2")
+    run(*job, f"--memory={memory}", *cluster.flags(), "-o", "spark", cwd=tmp_path, settings=SPARK_ENVIRONMENT)
+    run(*job, "-o", "local", cwd=tmp_path)
+    assert contents(tmp_path / "spark") == contents(tmp_path / "local")
+
+
 def test_records_of_any_shape_and_a_compressed_file(cluster, tmp_path):
     """Executors scan for quotes and count lines, and get the pieces of the compressed file."""
     noise = random.Random(5).randbytes(1200 << 10).hex(" ", 100).split()

@@ -15,14 +15,11 @@ import pyarrow.compute as pc
 import pytest
 
 from harness import contents, guest, run
-from python_jobs import lines, script
+from python_jobs import lines, pipeline
 
-PEOPLE = pa.table({"name": ["ann", "bob", None, "dee"], "age": [31, None, 7, 31], "items": [[1], [], None, [2, 3]]})
-
-
-def pipeline(folder, statements, before=""):
-    body = "\n".join(f"    {line}" for line in statements.split("\n"))
-    return script(folder, f"{before}\n@mrhost.pipeline\ndef job(job):\n{body}\n")
+PEOPLE = pa.table(
+    {"name": ["ann", "bob", None, "dee"], "age": [31, None, 7, 31], "items": [[1], [], None, [2, 3]]}
+)
 
 
 def failure(table, **flags):
@@ -45,7 +42,16 @@ def test_a_column_hides_the_method_of_its_name():
 
 def test_guessed_types_hold_every_kind_of_value():
     time = datetime(2024, 2, 29, 12, tzinfo=UTC)
-    row = {"a": True, "b": 2.5, "c": Decimal("1.50"), "d": time.date(), "e": time, "f": b"\0", "g": [{"x": 1}], "h": [1, "x"]}
+    row = {
+        "a": True,
+        "b": 2.5,
+        "c": Decimal("1.50"),
+        "d": time.date(),
+        "e": time,
+        "f": b"\0",
+        "g": [{"x": 1}],
+        "h": [1, "x"],
+    }
     assert list(mrhost.read(PEOPLE).limit(1).map(lambda _: row)) == [row]
 
 
@@ -93,7 +99,9 @@ def test_a_row_that_is_changed_after_it_was_given_keeps_its_values():
 
 def test_groups_stream_in_order_across_batches():
     chance = random.Random(1)
-    rows = [{"a": chance.choice("xyz"), "b": chance.randrange(2), "v": chance.random()} for _ in range(60_000)]
+    rows = [
+        {"a": chance.choice("xyz"), "b": chance.randrange(2), "v": chance.random()} for _ in range(60_000)
+    ]
 
     class Alternating:
         total = 0.0
@@ -106,11 +114,17 @@ def test_groups_stream_in_order_across_batches():
 
     def ends(key, rows):
         values = [row.v for row in rows]
-        yield {"key": f"{key[0]}{key[1]}", "n": len(values), "is_sorted": values == sorted(values, reverse=True)}
+        yield {
+            "key": f"{key[0]}{key[1]}",
+            "n": len(values),
+            "is_sorted": values == sorted(values, reverse=True),
+        }
 
     groups = mrhost.read(pa.Table.from_pylist(rows), memory="32M").group_by("a", "b")
     counts = sorted(Counter(f"{row['a']}{row['b']}" for row in rows).items())
-    assert [tuple(row.values()) for row in groups.map_groups(ends, order_by="v desc")] == [(*each, True) for each in counts]
+    assert [tuple(row.values()) for row in groups.map_groups(ends, order_by="v desc")] == [
+        (*each, True) for each in counts
+    ]
     totals = {}
     for row in rows:
         totals[row["a"], row["b"]] = row["v"] - totals.get((row["a"], row["b"]), 0)
@@ -135,7 +149,10 @@ def test_the_class_of_map_batches_is_made_once_for_each_worker(tmp_path):
 def test_unknown_json_works_as_dicts(tmp_path):
     events = [{"id": n, "body": {f"key{n}": {"deep": n}} if n % 2 else [n]} for n in range(3000)]
     (tmp_path / "events.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events))
-    job = pipeline(tmp_path, 'job.table().map(lambda row: {"id": row.id, "kind": type(row.body).__name__, "body": row.body}).output()')
+    job = pipeline(
+        tmp_path,
+        'job.table().map(lambda row: {"id": row.id, "kind": type(row.body).__name__, "body": row.body}).output()',
+    )
     found = map(json.loads, run(job, tmp_path / "events.jsonl", "--output-format=jsonl").splitlines())
     assert list(found) == [event | {"kind": type(event["body"]).__name__} for event in events]
 
@@ -143,7 +160,10 @@ def test_unknown_json_works_as_dicts(tmp_path):
 @pytest.mark.parametrize("mode", [[], ["--unsandboxed"]], ids=["sandboxed", "unsandboxed"])
 def test_a_row_that_fails_is_a_bad_record_and_leaves_nothing(mode, tmp_path):
     source = "def both(row):\n    yield {'n': 1}\n    yield {'n': int(row.line)}\n"
-    job, text = pipeline(tmp_path, "job.table().flat_map(both).output()", source), lines(tmp_path, "5", "five", "6")
+    job, text = (
+        pipeline(tmp_path, "job.table().flat_map(both).output()", source),
+        lines(tmp_path, "5", "five", "6"),
+    )
     message = run(job, text, *mode, status=1)
     assert "int(row.line)" in message
     assert "five" in message
@@ -151,7 +171,10 @@ def test_a_row_that_fails_is_a_bad_record_and_leaves_nothing(mode, tmp_path):
 
 
 def test_rejects_go_to_an_output_of_their_own(tmp_path):
-    job = pipeline(tmp_path, 'job.table().filter("line <> \'b\'", rejects="bees").filter(lambda line: line < "d", rejects="late").output()')
+    job = pipeline(
+        tmp_path,
+        'job.table().filter("line <> \'b\'", rejects="bees").filter(lambda line: line < "d", rejects="late").output()',
+    )
     run(job, lines(tmp_path, *"abcd"), "-o", tmp_path / "out", "--output-format=jsonl")
     found = {name.split("/")[0][:5]: data for name, data in contents(tmp_path / "out").items() if data}
     assert found.pop("part-") == b'{"line":"a"}\n{"line":"c"}\n'
@@ -175,13 +198,19 @@ counts.table().sort("value desc").limit(2).output()"""
 
 
 def test_a_loop_runs_its_rounds():
-    table = mrhost.read(pa.table({"n": [1, 2]})).repeat(5, lambda table: table.union(table).distinct().select(n="n * 2"))
+    table = mrhost.read(pa.table({"n": [1, 2]})).repeat(
+        5, lambda table: table.union(table).distinct().select(n="n * 2")
+    )
     assert [row.n for row in table] == [32, 64]
 
 
 def test_a_mistake_names_the_nearest_column_before_any_task_runs():
     people = mrhost.read(PEOPLE)
-    for table in people.filter("agee > 1"), people.filter(lambda agee: 1), people.group_by("agee").top(1, "name"):
+    for table in (
+        people.filter("agee > 1"),
+        people.filter(lambda agee: 1),
+        people.group_by("agee").top(1, "name"),
+    ):
         assert "did you mean `age`" in failure(table)
     assert "text" in failure(people.select(x="name + 1"))
 
@@ -199,7 +228,10 @@ def test_a_sample_and_a_shuffle_follow_from_their_seed():
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_the_closures_of_rust(suffix, tmp_path):
     chance = random.Random(2)
-    rows = [{"team": chance.choice("abc"), "text": " ".join(chance.choices("x yy zzz".split(), k=3)), "n": n} for n in range(9000)]
+    rows = [
+        {"team": chance.choice("abc"), "text": " ".join(chance.choices(["x", "yy", "zzz"], k=3)), "n": n}
+        for n in range(9000)
+    ]
     mrhost.read(pa.Table.from_pylist(rows)).write(tmp_path / "in", output_format=suffix)
     run(guest("closures"), tmp_path / "in", "-o", tmp_path / "out", "--output-format=jsonl", "--memory=32M")
 
@@ -209,7 +241,9 @@ def test_the_closures_of_rust(suffix, tmp_path):
 
     kept = [row for row in rows if row["n"] % 3]
     teams = {team: [row for row in kept if row["team"] == team] for team in "abc"}
-    assert output("part-*") == [(team, len(own), sum(row["text"].count("z") for row in own)) for team, own in teams.items()]
+    assert output("part-*") == [
+        (team, len(own), sum(row["text"].count("z") for row in own)) for team, own in teams.items()
+    ]
     assert output("_words/*") == [(word, row["n"]) for row in kept for word in row["text"].split()]
     assert output("_firsts/*") == [(row["text"].split()[0], row["n"] * 2) for row in kept]
     assert output("_latest/*") == [(team, row["n"]) for team, own in teams.items() for row in own[:-3:-1]]

@@ -111,6 +111,25 @@ def agrees_with(reference: Program) -> Check:
     return check
 
 
+def keeps_about_as_many_as(reference: Program) -> Check:
+    """Extractors differ in what they take for a page's text, so the filters after them keep other pages."""
+
+    def count(output: Path) -> int:
+        return len(duckdb.read_parquet([str(file) for file in output.glob("*.parquet")]))
+
+    def check(work: Work, output: Path) -> str:
+        ours, theirs = count(output), _answer(reference, work, count)
+        _require(abs(ours - theirs) < theirs / 3)
+        return f"Of the crawl, mrhost keeps {ours:,} pages and datatrove {theirs:,}."
+
+    return check
+
+
+def has_distinct_texts(_work: Work, output: Path) -> None:
+    rows, distinct = _row("SELECT count(*), count(DISTINCT text) FROM read_parquet(?)", visible_files(output))
+    _require(rows == distinct > 0)
+
+
 def drops_copies(work: Work, output: Path) -> None:
     """The output keeps every original document, and under 1% of the copies that are over 90% alike."""
     query = "SELECT count(*) FILTER (edits = 0), count(*) FILTER (edits IN (1, 2, 3)) FROM read_json(?)"

@@ -27,8 +27,9 @@ def _groups(name: str, rows: int, id3: str = "") -> Dataset:
     many = max(1, rows // 100)
     id3 = id3 or f"printf('id%010d', 1 + draw(i, 3, {many}))"
     columns = f"""
-        printf('id%03d', 1 + draw(i, 1, 100)) AS id1, printf('id%03d', 1 + draw(i, 2, 100)) AS id2, {id3} AS id3,
-        1 + draw(i, 4, 100) AS id4, 1 + draw(i, 5, 100) AS id5, 1 + draw(i, 6, {many}) AS id6,
+        printf('id%03d', 1 + draw(i, 1, 100)) AS id1, printf('id%03d', 1 + draw(i, 2, 100)) AS id2,
+        {id3} AS id3, 1 + draw(i, 4, 100) AS id4, 1 + draw(i, 5, 100) AS id5,
+        1 + draw(i, 6, {many}) AS id6,
         1 + draw(i, 7, 5) AS v1, 1 + draw(i, 8, 15) AS v2, measure(i, 9) AS v3"""
     return _made(name, rows, columns)
 
@@ -83,7 +84,8 @@ REQUESTS = _made(
     scaled(2_000_000),
     """pick(i, 1, [200, 200, 200, 200, 304, 404]) AS status,
     'Mozilla/5.0 (' || pick(i, 2, ['Windows NT 10.0; Win64; x64', 'Macintosh; Intel Mac OS X 10_15_7',
-        'X11; Linux x86_64', 'Linux; Android 14; Pixel 8', 'iPhone; CPU iPhone OS 17_4 like Mac OS X']) || ') ' ||
+        'X11; Linux x86_64', 'Linux; Android 14; Pixel 8',
+        'iPhone; CPU iPhone OS 17_4 like Mac OS X']) || ') ' ||
     replace(pick(i, 3, ['AppleWebKit/537.36 (KHTML, like Gecko) Chrome/# Safari/537.36',
         'AppleWebKit/537.36 (KHTML, like Gecko) Chrome/# Safari/537.36 Edg/#', 'Gecko/20100101 Firefox/#',
         'AppleWebKit/605.1.15 (KHTML, like Gecko) Version/# Safari/605.1.15', 'compatible; Examplebot/#']),

@@ -62,7 +62,7 @@ def races(results: Results) -> list[str]:
 
 
 def side_by_side(results: Results, ours: int) -> list[str]:
-    """A column for each contender. The first few are `ours`: one is set beside each peer, more beside the best."""
+    """A column for each contender. If several are `ours`, each is set beside the best peer."""
     names = [row.name for row in next(iter(results.values())).rows]
     lines = [_line("work", *names), "|---|" + "--:|" * len(names)]
     for name, result in results.items():

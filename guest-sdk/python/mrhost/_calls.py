@@ -158,7 +158,8 @@ class Call:
 
     def _map_batches(self) -> None:
         arrow: Any = importlib.import_module("pyarrow")
-        target, number = self.function.target, int(self.host.property("function") or 0)
+        target: Any = self.function.target
+        number = int(self.host.property("function") or 0)
         if inspect.isclass(target):
             target = _made[number] = _made[number] if number in _made else target()
         while (batch := self.host.read_arrow()) is not None:

@@ -23,10 +23,11 @@ from ._table import Table
 
 _WRONG_CALL = 2
 _PLURALS = {"parameters": "define", "files": "file"}
-INPUT_FLAGS = """
-    format record_start record_delimiter encoding replace_invalid delimiter quote escape comment header no_header
-    column by_position allow_rounding null date_order time_format decimal_mark
-""".split()
+_INPUT_FLAGS = """
+    format record_start record_delimiter encoding replace_invalid delimiter quote escape comment header
+    no_header column by_position allow_rounding null date_order time_format decimal_mark
+"""
+INPUT_FLAGS = _INPUT_FLAGS.split()
 """The flags that apply to the `--input` that they follow."""
 _PROGRESS = re.compile(r"plugin: .*|.*(: \d+%, .* left|/s| so far)")
 

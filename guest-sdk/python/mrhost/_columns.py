@@ -14,7 +14,8 @@ from ._scalars import UNIT, Converted, String
 
 _HEADER = struct.Struct("<8xIIII")
 _IS_COLUMNS = 0xFFFFFFFF
-_CELLS = dict(zip("i8 i16 i32 i64 i128 u8 u16 u32 u64 f32 f64".split(), "bhiqqBHIQfd", strict=True))
+_NUMBERS = "i8 i16 i32 i64 i128 u8 u16 u32 u64 f32 f64"
+_CELLS = dict(zip(_NUMBERS.split(), "bhiqqBHIQfd", strict=True))
 
 
 def columns_of(batch: bytes, codecs: list[Codec]) -> tuple[int, list[list[Any]]]:

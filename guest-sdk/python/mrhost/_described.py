@@ -29,6 +29,9 @@ class Row(dict[str, Any]):
 
     __slots__ = ()
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the row has no column {name!r}; it has {', '.join(self)}")
+
     def __reduce__(self) -> Any:
         return row_of, (list(self), list(dict.values(self)))
 
@@ -48,7 +51,8 @@ def members_of(item: Any) -> Mapping[str, Any] | None:
     """The columns of a dict, a dataclass or a named tuple."""
     if isinstance(item, dict):
         return item
-    attributes = _attributes(type(item))
+    kind: Any = type(item)
+    attributes = _attributes(kind)
     return attributes and {column: getattr(item, name) for column, name in attributes.items()}
 
 

@@ -24,7 +24,7 @@ def dumps(functions: list[Function]) -> bytes:
         return bytes(cloudpickle.dumps(functions))
     except (TypeError, pickle.PicklingError) as error:
         raise TypeError(
-            f"a function uses an object that cannot be sent to a worker ({error}); make that inside the function"
+            f"a function uses what cannot be sent to a worker ({error}); make that inside the function"
         ) from None
 
 

@@ -101,7 +101,7 @@ class Table:
         return self._then("shuffle", seed=_count(seed))
 
     def apply(self, plugin: str | os.PathLike[str], /, **parameters: Any) -> Self:
-        """Runs another plugin on the rows, in its own sandbox. A parameter that is a table is an input of it."""
+        """Runs another plugin on the rows, in its own sandbox. A table among `parameters` is its input."""
         tables = {name: each for name, each in parameters.items() if isinstance(each, Table)}
         given = [[name, as_text(each)] for name, each in parameters.items() if name not in tables]
         return self._then(
@@ -154,7 +154,8 @@ class Table:
         for other in others:
             if not isinstance(other, Table) or other._job is not self._job:
                 raise TypeError(f"`{step}` takes a table of the same pipeline, or both are from mrhost.read")
-        return type(self)(self._job, Step(step, [table._step for table in (self, *others)], members))
+        takes = [self._step, *(other._step for other in others)]
+        return type(self)(self._job, Step(step, takes, members))
 
     def _pipeline(self, method: str) -> Pipeline:
         if self._job is None:

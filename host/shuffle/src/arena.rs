@@ -18,7 +18,7 @@ pub(super) struct Arena {
 
 impl Arena {
     pub fn new(pool: &Arc<Pool>, capacity: usize) -> Result<Self> {
-        Ok(Self { pages: Pages::new(capacity)?, touched: [0; 2], reserved: Reservation::empty(pool) })
+        Ok(Self { pages: Pages::scattered(capacity)?, touched: [0; 2], reserved: Reservation::empty(pool) })
     }
 
     pub fn capacity(&self) -> usize {

@@ -36,12 +36,12 @@ fn padded<const N: usize>(key: &[u8]) -> [u8; N] {
 /// Asks the processor to fetch the cache line of `place`. On others than x86-64 it does nothing.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub fn prefetch<T>(place: &T) {
+pub fn prefetch<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch has no effect that a program can see.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(place).cast(),
+            place.cast(),
         );
     }
 }

@@ -23,7 +23,7 @@ mod tests;
 
 pub use blob::Blob;
 pub use fan_in::{largest_pair, merge_memory, reduce_fan_in};
-pub use head::same_key;
+pub use head::{prefetch, same_key};
 pub use index::load_indexes;
 pub use merge::Merge;
 pub use ranges::{KeyRange, Outline};

@@ -19,10 +19,18 @@ impl Pages {
         }
         let map = MmapMut::map_anon(size.next_multiple_of(16))
             .or_error(ErrorKind::System, || "cannot allocate memory")?;
-        // Huge pages spare most page faults and TLB misses. They are only a wish.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self::Mapped(map))
+    }
+
+    /// For bytes that are read out of order, where huge pages spare most TLB misses. Elsewhere they cost more than they
+    /// save, since a virtual machine must often fetch a free one from its host.
+    pub fn scattered(size: usize) -> Result<Self> {
+        let pages = Self::new(size)?;
+        #[cfg(target_os = "linux")]
+        if let Self::Mapped(map) = &pages {
+            _ = map.advise(memmap2::Advice::HugePage);
+        }
+        Ok(pages)
     }
 
     #[inline]

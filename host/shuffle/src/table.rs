@@ -194,8 +194,8 @@ impl Table {
             }
             for probe in missed[..misses].iter().map(|&index| &probes[index]) {
                 let start = if probe.tag < LONG { 0 } else { cells[probe.home] as u32 as usize };
-                self.keys.bytes.get(start).into_iter().for_each(prefetch);
-                cells.get(probe.home + 2).into_iter().for_each(prefetch);
+                self.keys.bytes.get(start).into_iter().for_each(|place| prefetch(place));
+                cells.get(probe.home + 2).into_iter().for_each(|place| prefetch(place));
             }
             for &index in &missed[..misses] {
                 slots[index] = self.keys.find(cells, &probes[index]);
@@ -208,7 +208,7 @@ impl Table {
     /// Enters the keys again in order of arrival, so that the frequent ones, which come early, get their home cells.
     fn rebuild(&mut self, count: usize) -> Result<()> {
         self.cells = Pages::default();
-        self.cells = Pages::new(16 * count)?;
+        self.cells = Pages::scattered(16 * count)?;
         let cells: &mut [u128] = bytemuck::cast_slice_mut(self.cells.bytes_mut());
         let (keys, mut probes) = (&self.keys, [Probe::default(); AHEAD]);
         for (first, starts) in (0..).step_by(AHEAD).zip(keys.starts.chunks(AHEAD)) {

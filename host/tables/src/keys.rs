@@ -5,18 +5,21 @@
 use std::hash::{BuildHasher, Hasher};
 
 use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use mrhost_base::error::Result;
 use mrhost_formats::columns::conform;
+use mrhost_shuffle::prefetch;
 
 use crate::column::Column;
 use crate::floats::comparable;
 use crate::frame::Frame;
 use crate::refused;
 use crate::rows::RowCodec;
+use crate::slots::{AHEAD, Slots};
 
 /// What [`Keys::find`] gives for a key that has not come.
 pub const ABSENT: u32 = u32::MAX;
@@ -30,7 +33,7 @@ pub struct Keys {
     /// The words of one key.
     width: usize,
     words: Vec<u64>,
-    table: HashTable<u32>,
+    slots: Slots,
     hasher: RandomState,
     /// For a key of one small word, its number plus one. The system gives pages only as they are touched.
     direct: Vec<u32>,
@@ -138,7 +141,7 @@ impl Keys {
             width: packings.iter().map(Packing::width).sum::<usize>().max(1),
             packings,
             words: Vec::new(),
-            table: HashTable::new(),
+            slots: Slots::new(),
             hasher: RandomState::default(),
             direct: vec![0; if is_direct { room.min(256 << 20) / 4 } else { 0 }],
             largest_direct: 0,
@@ -154,7 +157,7 @@ impl Keys {
 
     pub fn memory(&self) -> usize {
         let direct = (4 * self.largest_direct).min(4096 * self.len());
-        8 * self.words.capacity() + self.table.allocation_size() + direct + self.texts.memory()
+        8 * self.words.capacity() + self.slots.memory() + direct + self.texts.memory()
     }
 
     /// The number of each row's key.
@@ -164,18 +167,17 @@ impl Keys {
             return Ok(vec![0; rows]);
         }
         let packed = pack(&self.packings, self.width, arrays, rows, |text| self.texts.insert(text))?;
-        Ok(match (self.width, self.lone_nulls(arrays)) {
-            (_, Some(nulls)) => {
-                let each =
-                    |(word, is_valid)| if is_valid { self.insert_one([word]) } else { self.insert_null() };
-                packed.into_iter().zip(&nulls).map(each).collect()
-            }
-            (1, _) => self.insert_all::<1>(&packed),
-            (2, _) => self.insert_all::<2>(&packed),
-            (3, _) => self.insert_all::<3>(&packed),
-            (4, _) => self.insert_all::<4>(&packed),
-            (width, _) => packed.chunks_exact(width).map(|key| self.insert_hashed(key)).collect(),
-        })
+        let nulls = self.lone_nulls(arrays);
+        let (mut numbers, hashes) = self.find_most(&packed, nulls.as_ref());
+        for (row, number) in numbers.iter_mut().enumerate().filter(|(_, number)| **number == ABSENT) {
+            let key = &packed[row * self.width..][..self.width];
+            *number = match &nulls {
+                Some(nulls) if nulls.is_null(row) => self.insert_null(),
+                _ if self.is_direct(key) => self.insert_direct(key[0]),
+                _ => self.insert_hashed(key, hashes[row]),
+            };
+        }
+        Ok(numbers)
     }
 
     /// As [`Self::insert`], with [`ABSENT`] for a new key.
@@ -184,40 +186,74 @@ impl Keys {
             return Ok(vec![self.count.wrapping_sub(1); rows]);
         }
         let packed = pack(&self.packings, self.width, arrays, rows, |text| self.texts.find(text))?;
-        let find_word = |&word: &u64| match self.direct.get(word as usize) {
-            Some(number) => number.wrapping_sub(1),
-            None => self.find_hashed(&[word]),
-        };
-        Ok(match (self.width, self.lone_nulls(arrays)) {
-            (_, Some(nulls)) => {
-                let each =
-                    |(word, is_valid)| if is_valid { find_word(word) } else { self.null.unwrap_or(ABSENT) };
-                packed.iter().zip(&nulls).map(each).collect()
+        let nulls = self.lone_nulls(arrays);
+        let (mut numbers, hashes) = self.find_most(&packed, nulls.as_ref());
+        for (row, &hash) in hashes.iter().enumerate() {
+            let key = &packed[row * self.width..][..self.width];
+            if numbers[row] == ABSENT && nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
+                numbers[row] = self.find_hashed(key, hash).unwrap_or(ABSENT);
             }
-            (1, _) => packed.iter().map(find_word).collect(),
-            (2, _) => packed.as_chunks::<2>().0.iter().map(|key| self.find_hashed(key)).collect(),
-            (width, _) => packed.chunks_exact(width).map(|key| self.find_hashed(key)).collect(),
-        })
+        }
+        Ok(numbers)
+    }
+
+    /// The numbers that one look finds, and the hashes, unless every key is direct.
+    fn find_most(&self, packed: &[u64], nulls: Option<&NullBuffer>) -> (Vec<u32>, Vec<u32>) {
+        let (mut numbers, hashes) = match self.width {
+            1 if packed.iter().all(|word| self.is_direct(&[*word])) => (vec![ABSENT; packed.len()], Vec::new()),
+            1 => self.guess(packed, 1),
+            2 => self.guess(packed, 2),
+            3 => self.guess(packed, 3),
+            4 => self.guess(packed, 4),
+            width => self.guess(packed, width),
+        };
+        if !self.direct.is_empty() {
+            for (number, &word) in numbers.iter_mut().zip(packed) {
+                *number = self.direct.get(word as usize).map_or(*number, |known| known.wrapping_sub(1));
+            }
+        }
+        if let Some(nulls) = nulls {
+            (!nulls.inner()).set_indices().for_each(|row| numbers[row] = self.null.unwrap_or(ABSENT));
+        }
+        (numbers, hashes)
+    }
+
+    #[inline(always)]
+    fn guess(&self, packed: &[u64], width: usize) -> (Vec<u32>, Vec<u32>) {
+        let mut hashes = vec![0; packed.len() / width];
+        for (place, key) in hashes.iter_mut().zip(packed.chunks_exact(width)) {
+            *place = hash(&self.hasher, key);
+        }
+        if self.slots.is_empty() {
+            return (vec![ABSENT; hashes.len()], hashes);
+        }
+        let mut numbers = self.slots.guess(&hashes);
+        for (row, key) in packed.chunks_exact(width).enumerate() {
+            if let Some(&later) = numbers.get(row + AHEAD) {
+                prefetch(&self.words[later as usize * width]);
+            }
+            // The null of a lone integer has a number, but its word may be any integer's.
+            let is_it = self.has(numbers[row], key) & (Some(numbers[row]) != self.null);
+            numbers[row] = if is_it { numbers[row] } else { ABSENT };
+        }
+        (numbers, hashes)
     }
 
     /// The nulls of a key that is one integer.
-    fn lone_nulls(&self, arrays: &[ArrayRef]) -> Option<arrow::buffer::NullBuffer> {
+    fn lone_nulls(&self, arrays: &[ArrayRef]) -> Option<NullBuffer> {
         let is_lone = matches!(self.packings[..], [Packing::Integer { .. }]);
         arrays[0].nulls().filter(|nulls| is_lone && nulls.null_count() > 0).cloned()
     }
 
-    fn insert_all<const WIDTH: usize>(&mut self, packed: &[u64]) -> Vec<u32> {
-        packed.as_chunks::<WIDTH>().0.iter().map(|&key| self.insert_one(key)).collect()
+    #[inline(always)]
+    fn is_direct(&self, key: &[u64]) -> bool {
+        key[0] < self.direct.len() as u64
     }
 
-    #[inline(always)]
-    fn insert_one<const WIDTH: usize>(&mut self, key: [u64; WIDTH]) -> u32 {
-        let place = key[0] as usize;
-        if WIDTH > 1 || place >= self.direct.len() {
-            return self.insert_hashed(&key);
-        }
+    fn insert_direct(&mut self, word: u64) -> u32 {
+        let place = word as usize;
         if self.direct[place] == 0 {
-            self.direct[place] = self.add(&key) + 1;
+            self.direct[place] = self.add(&[word]) + 1;
             self.largest_direct = self.largest_direct.max(place);
         }
         self.direct[place] - 1
@@ -228,30 +264,23 @@ impl Keys {
         *self.null.insert(number)
     }
 
-    #[inline(always)]
-    fn insert_hashed(&mut self, key: &[u64]) -> u32 {
-        match self.find_hashed(key) {
-            ABSENT => self.insert_new(key),
-            number => number,
-        }
-    }
-
-    #[inline(never)]
-    fn insert_new(&mut self, key: &[u64]) -> u32 {
-        let number = self.add(key);
-        let Self { table, words, hasher, width, .. } = self;
-        let rehash = |&number: &u32| hash(hasher, &words[number as usize * *width..][..*width]);
-        table.insert_unique(hash(hasher, key), number, rehash);
-        number
+    fn insert_hashed(&mut self, key: &[u64], hash: u32) -> u32 {
+        self.find_hashed(key, hash).unwrap_or_else(|| {
+            let number = self.add(key);
+            self.slots.insert(hash, number);
+            number
+        })
     }
 
     #[inline(always)]
-    fn find_hashed(&self, key: &[u64]) -> u32 {
-        let is_it = |&number: &u32| {
-            let known = &self.words[number as usize * key.len()..][..key.len()];
-            known.iter().zip(key).fold(0, |differs, (one, other)| differs | (one ^ other)) == 0
-        };
-        self.table.find(hash(&self.hasher, key), is_it).copied().unwrap_or(ABSENT)
+    fn find_hashed(&self, key: &[u64], hash: u32) -> Option<u32> {
+        self.slots.find(hash, |number| self.has(number, key))
+    }
+
+    #[inline(always)]
+    fn has(&self, number: u32, key: &[u64]) -> bool {
+        let known = &self.words[number as usize * key.len()..][..key.len()];
+        known.iter().zip(key).fold(0, |differs, (one, other)| differs | (one ^ other)) == 0
     }
 
     fn add(&mut self, key: &[u64]) -> u32 {
@@ -287,10 +316,11 @@ pub fn sort_by_key(numbers: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
 }
 
 #[inline(always)]
-fn hash(state: &RandomState, key: &[u64]) -> u64 {
+fn hash(state: &RandomState, key: &[u64]) -> u32 {
     let mut hasher = state.build_hasher();
     key.iter().for_each(|&word| hasher.write_u64(word));
-    hasher.finish()
+    let hash = hasher.finish();
+    (hash ^ hash >> 32) as u32
 }
 
 fn pack(

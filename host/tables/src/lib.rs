@@ -15,6 +15,7 @@ mod keys;
 pub mod order;
 mod rows;
 mod size;
+mod slots;
 
 pub use column::{Column, Id, find, held_type, show_type, stated_type};
 pub use explode::explode;

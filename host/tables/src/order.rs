@@ -5,15 +5,17 @@
 use std::collections::BinaryHeap;
 
 use arrow::array::BooleanArray;
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::SortOptions;
 use mrhost_base::error::Result;
-use mrhost_shuffle::Merge;
+use mrhost_shuffle::{Merge, prefetch};
 use serde::{Deserialize, Serialize};
 
 use crate::column::Column;
 use crate::frame::Frame;
 use crate::keys::Keys;
 use crate::rows::{PairWriter, Pairs, RowCodec, group_of};
+use crate::slots::AHEAD;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
@@ -55,29 +57,58 @@ struct Best {
     keys: Keys,
     counts: Vec<u64>,
     /// Their terms, if there are any, with the last in order on top.
-    terms: Vec<BinaryHeap<Box<[u8]>>>,
+    terms: Vec<BinaryHeap<(u128, Box<[u8]>)>>,
+    /// The head of that one's terms, once the group is full. Most rows need be compared with nothing else.
+    bars: Vec<u128>,
     bytes: usize,
+}
+
+/// The first bytes of some terms as a number, and the others.
+#[inline(always)]
+fn split_head(terms: &[u8]) -> (u128, &[u8]) {
+    match (terms.split_first_chunk(), terms.first_chunk(), terms.last_chunk()) {
+        (Some((head, tail)), ..) => (u128::from_be_bytes(*head), tail),
+        (_, Some(first), Some(last)) => {
+            let [first, last] = [first, last].map(|half| u128::from(u64::from_be_bytes(*half)));
+            (first << 64 | last << (8 * (16 - terms.len())), &[])
+        }
+        _ => (terms.iter().zip((0..16).rev()).map(|(&byte, place)| u128::from(byte) << (8 * place)).sum(), &[]),
+    }
 }
 
 impl Best {
     fn new(order: &Order, room: usize) -> Result<Self> {
         let keys = Keys::new(order.group.as_deref().unwrap_or_default(), room / 2)?;
-        Ok(Self { keys, counts: Vec::new(), terms: Vec::new(), bytes: 0 })
+        Ok(Self { keys, counts: Vec::new(), terms: Vec::new(), bars: Vec::new(), bytes: 0 })
+    }
+
+    /// Where there are no terms.
+    fn admits_early(&mut self, group: usize, most: u64) -> bool {
+        let has_room = self.counts[group] < most;
+        self.counts[group] += u64::from(has_room);
+        has_room
     }
 
     #[inline]
     fn admits(&mut self, group: usize, terms: &[u8], most: u64) -> bool {
-        let is_full = self.counts[group] == most;
-        self.counts[group] += u64::from(!is_full);
-        let Some(heap) = self.terms.get_mut(group) else { return !is_full };
-        if is_full && heap.peek().is_none_or(|last| terms >= &**last) {
+        let (head, tail) = split_head(terms);
+        if head > self.bars[group] {
             return false;
         }
-        if is_full {
-            self.bytes -= heap.pop().map_or(0, |last| last.len() + 64);
+        let heap = &mut self.terms[group];
+        if (heap.len() as u64) < most {
+            heap.reserve_exact(if heap.is_empty() { most.min(4) as usize } else { 0 });
+            heap.push((head, tail.into()));
+            self.bytes += tail.len() + 80;
+        } else if let Some(mut last) = heap.peek_mut().filter(|last| (head, tail) < (last.0, &*last.1)) {
+            self.bytes = self.bytes + tail.len() - last.1.len();
+            *last = (head, tail.into());
+        } else {
+            return false;
         }
-        self.bytes += terms.len() + 64;
-        heap.push(terms.into());
+        if heap.len() as u64 == most {
+            self.bars[group] = heap.peek().map_or(0, |last| last.0);
+        }
         true
     }
 }
@@ -99,8 +130,8 @@ impl<'o> Sender<'o> {
     }
 
     pub fn memory(&self) -> usize {
-        let Best { keys, counts, terms, bytes } = &self.best;
-        keys.memory() + 8 * counts.capacity() + 24 * terms.capacity() + bytes
+        let Best { keys, counts, terms, bytes, .. } = &self.best;
+        keys.memory() + 8 * counts.capacity() + 40 * terms.capacity() + bytes
     }
 
     /// Whether no further row can matter.
@@ -131,14 +162,28 @@ impl<'o> Sender<'o> {
         let best = &mut self.best;
         let groups =
             best.keys.insert(&frame.select(self.order.group.as_deref().unwrap_or_default()), frame.rows)?;
-        best.counts.resize(best.keys.len(), 0);
-        if !self.order.terms.is_empty() {
-            best.terms.resize_with(best.keys.len(), BinaryHeap::new);
+        if self.order.terms.is_empty() {
+            best.counts.resize(best.keys.len(), 0);
+            let admitted = BooleanBuffer::collect_bool(frame.rows, |row| best.admits_early(groups[row] as usize, most));
+            return frame.filter(&BooleanArray::new(admitted, None));
         }
+        best.terms.resize_with(best.keys.len(), BinaryHeap::new);
+        best.bars.resize(best.keys.len(), u128::MAX);
         let terms = self.terms.encode_keys(&frame)?;
-        let admitted =
-            groups.iter().enumerate().map(|(row, &group)| best.admits(group as usize, terms.row(row), most));
-        frame.filter(&BooleanArray::new(admitted.collect(), None))
+        // Rows are first held against the bars alone, which leaves few whose heaps must be fetched.
+        let may_enter = BooleanBuffer::collect_bool(frame.rows, |row| split_head(terms.row(row)).0 <= best.bars[groups[row] as usize]);
+        let rows: Vec<usize> = may_enter.set_indices().collect();
+        let mut admitted = Vec::new();
+        for (place, &row) in rows.iter().enumerate() {
+            if let [Some(&next), Some(&later)] = [AHEAD / 2, AHEAD].map(|ahead| rows.get(place + ahead)) {
+                prefetch(&best.terms[groups[later] as usize]);
+                prefetch(best.terms[groups[next] as usize].as_slice().as_ptr());
+            }
+            if best.admits(groups[row] as usize, terms.row(row), most) {
+                admitted.push(row as u32);
+            }
+        }
+        frame.take(&admitted.into())
     }
 
     pub fn finish(&mut self, out: &mut Pairs) -> Result<()> {

@@ -1,7 +1,7 @@
 """Awkward inputs and flags, which must stay within the memory budget and 64 MiB."""
 
-from bench import data, synthetic
-from bench.answers import row_for_each_line, same_as, same_as_for
+from bench import crawl, data, synthetic
+from bench.answers import has_distinct_texts, row_for_each_line, same_as, same_as_for
 from bench.cases.common import SORT, WORDS, sort, word_count
 from bench.cases.tables import work
 from bench.model import Case, Contender, Work
@@ -84,6 +84,13 @@ TENFOLD = {
     "aggregate-tenfold": _tenfold("aggregate, a group for each row", "group-10"),
     "distinct-tenfold": _tenfold("distinct", "distinct-rows"),
     "shuffle-tenfold": _tenfold("shuffle", "shuffled-rows"),
+    "corpus-tenfold": Case(
+        "the corpus example",
+        [
+            _shape(name, Work("corpus-py", [pages], has_distinct_texts))
+            for name, pages in {"the crawl": crawl.CRAWL, "ten times that": crawl.LARGE_CRAWL}.items()
+        ],
+    ),
     "join-tenfold": Case(
         "join",
         [

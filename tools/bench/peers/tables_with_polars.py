@@ -64,9 +64,9 @@ def tpch(number: str, tables: dict[str, LazyFrame]) -> LazyFrame:
             first = revenues.sort("revenue", "o_orderdate", descending=[True, False]).head(10)
             return first.select("l_orderkey", "revenue", "o_orderdate", "o_shippriority")
         case "4":
-            late = items.filter(col("l_commitdate") < col("l_receiptdate"))
+            items = items.filter(col("l_commitdate") < col("l_receiptdate"))
             orders = orders.filter(_within("o_orderdate", date(1993, 7, 1), date(1993, 10, 1)))
-            orders = orders.join(late, left_on="o_orderkey", right_on="l_orderkey", how="semi")
+            orders = orders.join(items, left_on="o_orderkey", right_on="l_orderkey", how="semi")
             return orders.group_by("o_orderpriority").agg(COUNT)
         case "5":
             nations = joined(tables["region"].filter(r_name="ASIA"), "nation", "r_regionkey", "n_regionkey")
@@ -88,7 +88,7 @@ def tpch(number: str, tables: dict[str, LazyFrame]) -> LazyFrame:
             items = joined(
                 joined(items, "customer", "o_custkey", "c_custkey"), "nation", "c_nationkey", "n_nationkey"
             )
-            keys = "c_custkey c_name c_acctbal c_phone n_name c_address c_comment".split()
+            keys = ["c_custkey", "c_name", "c_acctbal", "c_phone", "n_name", "c_address", "c_comment"]
             return items.group_by(keys).agg(REVENUE).sort("revenue", descending=True).head(20)
         case "12":
             late = (col("l_commitdate") < col("l_receiptdate")) & (col("l_shipdate") < col("l_commitdate"))
@@ -124,7 +124,9 @@ def tpch(number: str, tables: dict[str, LazyFrame]) -> LazyFrame:
 def own_code(job: str, rows: LazyFrame) -> LazyFrame:
     def each(function: Callable[..., str], *columns: str) -> polars.Expr:
         def called(batch: list[polars.Series]) -> polars.Series:
-            return polars.Series(list(map(function, *(column.to_list() for column in batch))), dtype=str)
+            return polars.Series(
+                list(map(function, *(column.to_list() for column in batch))), dtype=polars.String
+            )
 
         return polars.map_batches(list(columns), called, polars.String, is_elementwise=True).alias("name")  # type: ignore[arg-type]
 

@@ -1,20 +1,18 @@
 """For each day of an access log: sessions, visitors, the 95th percentile of sizes, and the top pages."""
 
-import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 import mrhost
 
-REQUEST = re.compile(r'(\S+) \S+ \S+ \[(.+?)\] "\S+ (\S+)[^"]*" \d+ (\d+|-)')
-
 
 def parse(row: mrhost.Row) -> dict[str, object]:
-    client, time, page, size = REQUEST.match(row.line).groups()
-    time = datetime.strptime(time, "%d/%b/%Y:%H:%M:%S %z")
+    client, _, _, stamp, zone, _, page, _, _, size, *_ = row.line.split()
+    time = datetime.strptime(stamp + zone, "[%d/%b/%Y:%H:%M:%S%z]")
     return {"client": client, "time": time, "page": page, "size": 0 if size == "-" else int(size)}
 
 
-def mark_sessions(client, visits):
+def mark_sessions(_client: str, visits: Iterator[mrhost.Row]) -> Iterator[dict[str, object]]:
     last = None
     for visit in visits:
         yield visit | {"begins": last is None or visit.time - last > timedelta(minutes=30)}
@@ -27,6 +25,5 @@ def traffic(job: mrhost.Pipeline) -> None:
     visits = visits.with_columns(day="time::date")
     counts = {"sessions": "count(*) filter (where begins)", "visitors": "count(distinct client)"}
     visits.group_by("day").aggregate(**counts, p95="quantile(size, 0.95)").output()
-    visits.group_by("day", "page").aggregate(hits="count(*)").group_by("day").top(3, "hits desc").output(
-        "top"
-    )
+    hits = visits.group_by("day", "page").aggregate(hits="count(*)")
+    hits.group_by("day").top(3, by="hits desc").output("top")

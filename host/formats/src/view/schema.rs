@@ -87,10 +87,14 @@ impl Viewer {
             let name = column.name();
             let is_misspelt = |own: &Guessed| mrhost_base::error::is_misspelling(own.column.name(), name);
             let place = columns.iter().position(|own| own.column.name() == name);
-            if kind != TableKind::Guessed && !may_be_stated.contains(name) {
+            let is_settled = kind != TableKind::Guessed && !may_be_stated.contains(name);
+            let without_nulls = |column: &Column| declared(&column.clone().with_nullable(false));
+            if is_settled && place.is_some_and(|own| without_nulls(&columns[own].column) == without_nulls(column)) {
+                continue;
+            } else if is_settled {
                 fail!(
                     Call,
-                    "`types` is for CSV, JSON and folders; change the type of `{}` with a cast",
+                    "the files state another type for `{}` than `types` does; change it with a cast",
                     excerpt(name)
                 );
             } else if place.is_none() && columns.iter().any(is_misspelt) {

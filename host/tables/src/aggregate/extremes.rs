@@ -7,7 +7,7 @@ use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, ValueDecoder, ValueEncoder}
 
 use super::Kind;
 use super::ordered::{can_order, from_ordered, to_ordered};
-use super::states::{Fold, each_present};
+use super::states::{Fold, each_state};
 use crate::column::Column;
 use crate::floats::comparable;
 use crate::rows::RowCodec;
@@ -37,9 +37,8 @@ impl Fold for Numbers {
 
     fn update(&mut self, states: &mut [Option<i64>], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
         let array = to_ordered(&arguments[0])?;
-        each_present(&array, array.values(), groups, |group, number| {
-            keep_least(&mut states[group], number ^ self.inversion)
-        });
+        let numbers = &array.values()[..];
+        each_state(array.nulls(), states, groups, |least, row| keep_least(least, numbers[row] ^ self.inversion));
         Ok(())
     }
 

@@ -50,6 +50,15 @@ impl FloatSum {
         }
     }
 
+    /// For a sum that has only integers, which all lie in the same two bins.
+    #[inline(always)]
+    pub fn add_integer(&mut self, value: i64) {
+        self.count += 1;
+        self.top = 17;
+        self.bins[0] += i128::from(value >> 14);
+        self.bins[1] += i128::from((value & 0x3fff) << 49) << 1;
+    }
+
     /// Adds the product with no rounding.
     #[inline(always)]
     pub fn add_product(&mut self, one: f64, other: f64) {
@@ -146,6 +155,9 @@ mod tests {
         assert_eq!(sum(&[1e20, 1.0, -1e20]).total().0, 1.0);
         assert_eq!(sum(&[f64::MAX, f64::MAX, -f64::MAX]).total().0, f64::MAX);
         assert_eq!(sum(&[5e-324, 5e-324]).total().0, 1e-323);
+        let mut integers = FloatSum::default();
+        [-70_001, 5, 1 << 40].into_iter().for_each(|value| integers.add_integer(value));
+        assert_eq!(integers.total().0, ((1i64 << 40) - 69_996) as f64);
         assert_eq!(sum(&[-2.5, 1.0]).total().0, -1.5);
         assert!(sum(&[f64::INFINITY, 1.0, f64::NEG_INFINITY]).total().0.is_nan());
     }

@@ -21,6 +21,9 @@ pub struct Folder<'a> {
     states: Vec<(&'a Aggregate, Box<dyn States>)>,
     senders: Vec<(&'a Aggregate, Sender)>,
     writer: PairWriter,
+    /// Since the groups were last sent: the rows, and those whose group had come in an earlier frame.
+    rows: usize,
+    repeats: usize,
 }
 
 impl<'a> Folder<'a> {
@@ -36,6 +39,8 @@ impl<'a> Folder<'a> {
             states: Vec::new(),
             senders: Vec::new(),
             writer: PairWriter::default(),
+            rows: 0,
+            repeats: 0,
         };
         for aggregate in &aggregation.aggregates {
             match states::of(aggregate)? {
@@ -59,7 +64,9 @@ impl<'a> Folder<'a> {
         }
         frame.each_piece(&mut |piece| {
             self.fold(&piece, out)?;
-            if self.memory() > self.room { self.finish(out) } else { Ok(()) }
+            // Groups that do not come again would only make the table slow.
+            let is_useless = self.keys.len() >= 1 << 16 && 100 * self.repeats < self.rows;
+            if is_useless || self.memory() > self.room { self.finish(out) } else { Ok(()) }
         })
     }
 
@@ -68,6 +75,8 @@ impl<'a> Folder<'a> {
         let before = keys.len();
         let arrays = frame.select(&aggregation.keys);
         let groups = keys.insert(&arrays, frame.rows)?;
+        self.rows += frame.rows;
+        self.repeats += groups.iter().filter(|&&group| (group as usize) < before).count();
         if keys.len() > before {
             let fresh = first_rows(&Frame::new(&aggregation.keys, arrays, frame.rows), &groups, before)?;
             let encoded = self.codec.encode_keys(&fresh)?;

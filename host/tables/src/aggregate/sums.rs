@@ -5,14 +5,14 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int32Type, Int64Type};
 use mrhost_base::error::{Error, Result, error, excerpt};
 use mrhost_base::types::arrow::decimal;
 use mrhost_formats::columns::conform;
 use mrhost_wire::{Buffer, Decoded, Decoder, Encoder, ValueDecoder, ValueEncoder};
 
 use super::float::{FloatSum, Wide};
-use super::states::{Fold, each_present};
+use super::states::{Fold, each_present, each_state};
 use super::{Aggregate, Kind};
 use crate::column::show_type;
 use crate::refused;
@@ -99,12 +99,14 @@ impl Fold for Exact {
             _ => conform(&arguments[0], &DataType::Int64).map_err(refused)?,
         };
         if let Some(decimals) = array.as_primitive_opt::<Decimal128Type>() {
-            each_present(&array, decimals.values(), groups, |group, units| totals[group].add(units, 1));
+            let units = &decimals.values()[..];
+            each_state(array.nulls(), totals, groups, |total, row| total.add(units[row], 1));
             return Ok(());
         }
-        each_present(&array, array.as_primitive::<Int64Type>().values(), groups, |group, number| {
-            totals[group].units += i128::from(number);
-            totals[group].count += 1;
+        let numbers = &array.as_primitive::<Int64Type>().values()[..];
+        each_state(array.nulls(), totals, groups, |total, row| {
+            total.units += i128::from(numbers[row]);
+            total.count += 1;
         });
         Ok(())
     }
@@ -148,7 +150,8 @@ impl Fold for Floats {
 
     fn update(&mut self, sums: &mut [FloatSum], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
         let array = floats(&arguments[0])?;
-        each_present(&array, array.values(), groups, |group, number| sums[group].add(number));
+        let numbers = &array.values()[..];
+        each_state(array.nulls(), sums, groups, |sum, row| sum.add(numbers[row]));
         Ok(())
     }
 
@@ -182,10 +185,10 @@ impl Fold for Spread {
 
     fn update(&mut self, states: &mut [Self::State], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
         let array = floats(&arguments[0])?;
-        each_present(&array, array.values(), groups, |group, number| {
-            let [sum, squares] = &mut states[group];
-            sum.add(number);
-            squares.add_product(number, number);
+        let numbers = &array.values()[..];
+        each_state(array.nulls(), states, groups, |[sum, squares], row| {
+            sum.add(numbers[row]);
+            squares.add_product(numbers[row], numbers[row]);
         });
         Ok(())
     }
@@ -213,17 +216,23 @@ impl Fold for Correlation {
     type State = [FloatSum; 5];
 
     fn update(&mut self, states: &mut [Self::State], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
+        let nulls = NullBuffer::union(arguments[0].logical_nulls().as_ref(), arguments[1].logical_nulls().as_ref());
+        if let [Some(xs), Some(ys)] = [0, 1].map(|side| arguments[side].as_primitive_opt::<Int32Type>()) {
+            each_state(nulls.as_ref(), states, groups, |sums, row| {
+                let (x, y) = (i64::from(xs.value(row)), i64::from(ys.value(row)));
+                sums.iter_mut().zip([x, y, x * x, y * y, x * y]).for_each(|(sum, term)| sum.add_integer(term));
+            });
+            return Ok(());
+        }
         let (xs, ys) = (floats(&arguments[0])?, floats(&arguments[1])?);
-        let nulls = NullBuffer::union(xs.nulls(), ys.nulls());
-        for row in (0..groups.len()).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))) {
+        each_state(nulls.as_ref(), states, groups, |[sum_x, sum_y, xx, yy, xy], row| {
             let (x, y) = (xs.value(row), ys.value(row));
-            let [sum_x, sum_y, xx, yy, xy] = &mut states[groups[row] as usize];
             sum_x.add(x);
             sum_y.add(y);
             xx.add_product(x, x);
             yy.add_product(y, y);
             xy.add_product(x, y);
-        }
+        });
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use mrhost_base::error::{Error, ErrorKind, Result, error};
 use mrhost_formats::columns::{conform, guarded};
 
 use super::node::{Lazy, Library, Node, Operation};
-use super::{Expression, library, within};
+use super::{Expression, decimal, library, within};
 use crate::floats::with_one_nan;
 use crate::frame::Frame;
 use crate::refused;
@@ -136,6 +136,9 @@ fn compute(
     let computed = guarded(|| {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let batch = RecordBatch::try_new_with_options(library.schema.clone(), operands, &options)?;
+        if let Some(array) = decimal::compute(&library.physical, &batch, of) {
+            return Ok(array);
+        }
         let array = conform(&library.physical.evaluate(&batch)?.into_array(rows)?, of)?;
         // Arrow checks only that a result fits 128 bits, which have room for a little more.
         if let DataType::Decimal128(38, _) = of {

@@ -4,6 +4,7 @@
 //! tree is ours. So nothing is copied or simplified, and each operation's time and size are bounded before it runs.
 
 mod compile;
+mod decimal;
 mod evaluate;
 mod library;
 mod node;

@@ -1,8 +1,11 @@
 //! A join whose right side is in memory.
 
-use arrow::array::{Array, BooleanArray, UInt32Array, new_empty_array};
+use std::sync::Arc;
+
+use arrow::array::{BooleanArray, RecordBatch, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::compute::concat;
+use arrow::compute::{BatchCoalescer, concat_batches};
+use arrow::datatypes::{Field, Schema};
 use mrhost_base::error::Result;
 
 use super::{Join, Kind};
@@ -29,7 +32,10 @@ impl HeldSide {
         let mut keys = Keys::new(&join.right_keys, (1 << 20).max(256 * rows).min((32 << 20) + 24 * rows))?;
         let needs_rows = matches!(join.kind, Kind::Inner | Kind::Left);
         let mut numbers: Vec<u32> = Vec::new();
-        let mut pieces = Vec::new();
+        let fields: Vec<Field> = join.right.iter().map(|column| Field::new("", column.held(), true)).collect();
+        let schema = Arc::new(Schema::new(fields));
+        // It copies each frame once, into arrays of their final size.
+        let mut gathered = BatchCoalescer::new(schema.clone(), rows + 1);
         read(&mut |mut frame| {
             if let Some(can_match) = join.can_match(&frame.select(&join.right_keys)) {
                 frame = frame.filter(&BooleanArray::new(can_match.into_inner(), None))?;
@@ -37,21 +43,17 @@ impl HeldSide {
             let own = keys.insert(&frame.select(&join.right_keys), frame.rows)?;
             if needs_rows {
                 numbers.extend(own);
-                pieces.push(frame.select(&join.right));
+            }
+            if !join.right.is_empty() {
+                let batch = RecordBatch::try_new(schema.clone(), frame.select(&join.right));
+                batch.and_then(|batch| gathered.push_batch(batch)).map_err(refused)?;
             }
             Ok(())
         })?;
-        let mut arrays = Vec::new();
-        for column in join.right.iter().rev() {
-            let parts: Vec<_> = pieces.iter_mut().filter_map(Vec::pop).collect();
-            let parts: Vec<&dyn Array> = parts.iter().map(|part| &**part).collect();
-            arrays.push(if parts.is_empty() {
-                new_empty_array(&column.held())
-            } else {
-                concat(&parts).map_err(refused)?
-            });
-        }
-        arrays.reverse();
+        gathered.finish_buffered_batch().map_err(refused)?;
+        let mut batches: Vec<RecordBatch> = std::iter::from_fn(|| gathered.next_completed_batch()).collect();
+        let all = if batches.len() == 1 { batches.remove(0) } else { concat_batches(&schema, &batches).map_err(refused)? };
+        let arrays = all.columns().to_vec();
         let rows = Frame::new(&join.right, arrays, numbers.len());
         let by_key = (numbers.len() > keys.len()).then(|| sort_by_key(&numbers, keys.len()));
         Ok(Self { keys, rows_to_take: rows.rows_to_take(), rows, by_key })

@@ -7,6 +7,8 @@ use std::time::Instant;
 use arrow::datatypes::{DataType, Field};
 
 use super::guess::{Known, Sampling};
+use super::sources::Place;
+use mrhost_formats::view::TableKind;
 use super::node::{Filter, Node, Nodes, Operator};
 use super::program::Action;
 use crate::plan::expand::{Expanded, Owner};
@@ -166,7 +168,17 @@ impl<'b> Binder<'b> {
         column
     }
 
-    pub(super) fn add(&mut self, from: Vec<usize>, operator: Operator, label: Option<String>) -> usize {
+    pub(super) fn add(&mut self, mut from: Vec<usize>, operator: Operator, label: Option<String>) -> usize {
+        // To read some columns of Parquet again costs less than to keep those that any reader needs.
+        for taken in &mut from {
+            let node = &self.nodes.all[*taken];
+            if let Operator::Source(source) = &node.operator
+                && matches!(source.place, Place::Files { kind: TableKind::Stated, .. })
+                && self.nodes.all[*taken..].iter().any(|later| later.from.contains(taken))
+            {
+                *taken = self.add(Vec::new(), Operator::Source(source.clone()), node.label.clone());
+            }
+        }
         self.nodes.all.push(Node {
             from,
             operator,

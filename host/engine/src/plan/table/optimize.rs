@@ -87,7 +87,7 @@ impl Nodes {
                 }
                 _ => largest,
             };
-            sizes.push(if node.filters.is_empty() { size } else { size / 2.0 });
+            sizes.push(size * 0.4f64.powi(node.filters.len().min(8) as i32));
         }
         sizes
     }

@@ -28,6 +28,7 @@ use mrhost_wire::ValueDecoder;
 /// How many rows of CSV or JSON the types are guessed from, by default.
 const SAMPLE: u64 = 10_000;
 
+#[derive(Clone)]
 pub struct Source {
     /// Each with the type in which it is read.
     pub columns: Vec<(Column, Type)>,
@@ -35,6 +36,7 @@ pub struct Source {
     pub is_used_whole: bool,
 }
 
+#[derive(Clone)]
 pub enum Place {
     Files { paths: Vec<InputPath>, kind: TableKind, stated: BTreeSet<String>, bytes: u64 },
     Dataset(graph::Edge, Pair),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryViewArray};
-use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::array::{ArrayRef, BinaryViewArray, StringViewArray, make_view};
+use arrow::buffer::{BooleanBuffer, Buffer, ScalarBuffer};
 use arrow::datatypes::DataType;
 use mrhost_base::error::{Result, error, excerpt, fail};
 use mrhost_base::types::rest::{Kind, Spread};
@@ -12,6 +12,7 @@ use mrhost_base::types::{Field, Type};
 use mrhost_formats::columns::{Builder, conform};
 use mrhost_formats::input::{Batch, Split};
 use mrhost_tables::{Column, Frame, RowCodec, unpack};
+use mrhost_wire::batch::Entry;
 use mrhost_wire::{Decoder, ValueDecoder};
 
 use super::prepared::Ready;
@@ -150,18 +151,19 @@ pub fn to_held(array: &ArrayRef, column: &Column) -> Result<ArrayRef> {
 }
 
 /// Views of one copy of the batch's bytes.
+#[allow(unsafe_code)]
 fn bare(batch: &Batch, column: &Column) -> Result<ArrayRef> {
-    let view = |entry: &mrhost_wire::batch::Entry| {
-        arrow::array::make_view(&batch.data[entry.range()], 0, entry.start)
+    let view = |entry: &Entry| make_view(&batch.data[entry.range()], 0, entry.start);
+    let views: ScalarBuffer<u128> = batch.entries.iter().map(view).collect();
+    let buffers = vec![Buffer::from(&batch.data[..])];
+    let is_whole = |text: &str| batch.entries.iter().all(|entry| text.get(entry.range()).is_some());
+    let array: Result<ArrayRef, _> = match column.held() {
+        DataType::Utf8View if simdutf8::basic::from_utf8(&batch.data).is_ok_and(is_whole) => {
+            // SAFETY: each view is of a part of the one buffer, and that part has just been found to be UTF-8.
+            Ok(Arc::new(unsafe { StringViewArray::new_unchecked(views, buffers.into(), None) }))
+        }
+        DataType::Utf8View => StringViewArray::try_new(views, buffers, None).map(|array| Arc::new(array) as _),
+        _ => BinaryViewArray::try_new(views, buffers, None).map(|array| Arc::new(array) as _),
     };
-    let views = batch.entries.iter().map(view).collect();
-    let bytes = BinaryViewArray::try_new(views, vec![Buffer::from(&batch.data[..])], None);
-    let array = bytes.and_then(|bytes| -> Result<ArrayRef, _> {
-        Ok(if column.held() == DataType::Utf8View {
-            Arc::new(bytes.to_string_view()?)
-        } else {
-            Arc::new(bytes)
-        })
-    });
     array.map_err(|cause| error!(Input, "{cause}"))
 }

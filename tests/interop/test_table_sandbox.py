@@ -1,0 +1,134 @@
+"""Expressions and `apply` come from a plugin that nobody trusts, and run outside the sandbox."""
+
+import shutil
+import subprocess
+
+import duckdb
+import pytest
+
+from bench.places import MRHOST, plugin
+from harness import command, run
+from python_jobs import lines, pipeline
+
+SLACK_MIB = 64
+DOUBLED = "line"
+for _ in range(40):
+    DOUBLED = f"replace({DOUBLED}, 'a', 'aa')"
+HOSTILE = {
+    "now()": "no function",
+    "random()": "no function",
+    "read_text('/etc/passwd')": "no function",
+    "(select 1)": "in `",
+    "repeat(line, 2000000000)": "too much memory",
+    "repeat('a', 2000000000)": "32M",
+    "lpad(line, length(line) * 1000000000)": "must be constant",
+    DOUBLED: "too much memory",
+    "(" * 900 + "1" + ")" * 900: "in `",
+    "1" + " + 1" * 20_000: "tokens",
+    "regexp_matches(line, '((a{100}){100}){100}')": "pattern",
+    "9223372036854775807 + length(line)": "verflow",
+    "1 // (length(line) - length(line))": "zero",
+    "null::int[2000000000]": "fixed length",
+}
+
+
+def peak_mib(arguments, folder):
+    """Runs a command, and gives its outcome and its most resident memory."""
+    ended = subprocess.run(
+        ["/usr/bin/time", "-f%M", "-o", folder / "peak", *arguments],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    return ended, int((folder / "peak").read_text().split()[-1]) // 1024
+
+
+@pytest.mark.parametrize(("expression", "message"), HOSTILE.items(), ids=range(len(HOSTILE)))
+def test_a_hostile_expression_is_refused_within_the_budget(expression, message, tmp_path):
+    job = pipeline(tmp_path, f"job.table().select(x={expression!r}).output()")
+    ended, peak = peak_mib(command(job, lines(tmp_path, "aaa"), "--memory=256M"), tmp_path)
+    assert (ended.returncode in (1, 2), message in ended.stderr, "panicked" in ended.stderr) == (
+        True,
+        True,
+        False,
+    ), ended.stderr
+    assert peak < 256 + SLACK_MIB
+
+
+def test_a_pattern_takes_linear_time(tmp_path):
+    job = pipeline(
+        tmp_path,
+        """job.table().select(a="regexp_matches(line, '(a*)*b')", b="line like '%a%a%a%a%a%a%b'").output()""",
+    )
+    assert run(job, lines(tmp_path, "a" * 100_000)) == "false\tfalse\n"
+
+
+def test_rows_without_end_reach_the_quota(tmp_path):
+    job = pipeline(
+        tmp_path,
+        'job.table().repeat(8, lambda rows: rows.join(rows.select("line"), "line")).aggregate(n="count(*)").output()',
+    )
+    assert "--max-emit" in run(job, lines(tmp_path, *"aaaa"), "--max-emit=50M", status=1)
+
+
+def test_a_parameter_is_never_sql(tmp_path):
+    job = pipeline(tmp_path, 'job.table().filter("line = $word").output()')
+    assert run(job, lines(tmp_path, "a", "' or true --"), "-Dword=' or true --") == "' or true --\n"
+
+
+def test_a_job_applies_only_what_is_standard_beside_it_or_given(tmp_path):
+    (tmp_path / "own").mkdir()
+    shutil.copy(plugin("wordcount"), tmp_path / "secret.wasm")
+    (tmp_path / "own/link.wasm").symlink_to(tmp_path / "secret.wasm")
+    text = lines(tmp_path, "a a")
+
+    def applied(name, *flags, status=0):
+        return run(
+            pipeline(tmp_path / "own", f"job.table().apply({name!r}).output()"),
+            text,
+            *flags,
+            status=status,
+            cwd=tmp_path,
+        )
+
+    for name in "../secret.wasm", str(tmp_path / "secret.wasm"), "secret.wasm", "secret", "link.wasm":
+        assert "apply" in applied(name, status=2)
+    shutil.copy(plugin("wordcount"), tmp_path / "own/mine.wasm")
+    assert (
+        applied("wordcount")
+        == applied("mine.wasm")
+        == applied("given", "--file=given=secret.wasm")
+        == "a\t2\n"
+    )
+
+
+def test_joins_and_groups_of_several_times_the_budget_stay_within_it(tmp_path):
+    rows = tmp_path / "rows.parquet"
+    duckdb.execute(
+        f"COPY (SELECT if(i % 2 = 0, 0, i) AS hot, i, md5(i::VARCHAR) AS text FROM range(3000000) AS t(i)) TO '{rows}'"
+    )
+    statements = """rows = job.table()
+joined = rows.join(rows.select("i", other="text"), on={"hot": "i"}).distinct("text").shuffle()
+groups = joined.group_by("hot").aggregate(n="count(distinct text)", middle="median(i)")
+groups.aggregate(groups="count(*)", largest="max(n)", middles="sum(middle)::bigint").output()"""
+    job = pipeline(tmp_path, statements)
+    # Python's runtime is compiled by the first run, and takes room of its own.
+    peaks = [
+        peak_mib(command(job, rows, "--memory=64M", *limit), tmp_path)
+        for limit in (["--limit=1"], ["--limit=1"], [])
+    ]
+    assert peaks[2][0].stdout == f"1500001\t1500000\t{1_500_000**2 + 1_499_999}\n", peaks[2][0].stderr
+    assert peaks[2][1] - peaks[1][1] < 64 + SLACK_MIB
+
+
+def test_cat_takes_expressions(tmp_path):
+    (tmp_path / "t.csv").write_text("name,n\na,1\nb,20\n")
+    arguments = [
+        MRHOST,
+        "cat",
+        tmp_path / "t.csv",
+        "--where=n > 5",
+        "--select=upper(name) as loud, n + 1 as next",
+        "--output-format=csv",
+    ]
+    assert subprocess.check_output(arguments, text=True) == "loud,next\nB,21\n"
