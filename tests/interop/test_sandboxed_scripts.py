@@ -210,6 +210,18 @@ def test_the_scratch_folder_acts_as_a_disk_does(tmp_path):
     assert sandboxed(tmp_path, source) == native(tmp_path)
 
 
+def test_files_can_be_removed_while_they_are_listed(tmp_path):
+    source = """
+        import os, sys, tempfile
+        sys.stdin.read()
+        with tempfile.TemporaryDirectory() as folder:
+            for number in range(300):
+                open(os.path.join(folder, str(number)), "w").close()
+            print(len([os.remove(entry.path) for entry in os.scandir(folder)]), os.listdir(folder))
+    """
+    assert sandboxed(tmp_path, source) == native(tmp_path)
+
+
 def test_each_task_has_a_scratch_folder_of_its_own(tmp_path):
     source = f"""
         import os, sys

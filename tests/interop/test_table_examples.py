@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 
 import duckdb
-import pyarrow.parquet as pq
 import pytest
 
 import seeded
@@ -86,12 +85,12 @@ def test_corpus():
     Path("crawl.warc").write_bytes(b"".join(records))
     run(plugin("corpus-py"), "crawl.warc", "-o", "out", "--max-file-size=16K", "--report=report.json")
 
-    def names(folder):
-        return [url.rpartition("/")[2] for url in pq.read_table(folder)["url"].to_pylist()]
+    def names(folder, suffix=".parquet"):
+        return [url.rpartition("/")[2] for (url,) in texts(f"SELECT url FROM '{folder}/part-*{suffix}'")]
 
     assert sorted(names("out")) == sorted(list(pages)[:60]) != names("out")
     assert len(list(Path("out").glob("part-*"))) > 1
-    assert (names("out/_rejects-quality"), names("out/_not-prose")) == (["short"], ["filler"])
+    assert (names("out/_rejects-quality", ".jsonl"), names("out/_not-prose")) == (["short"], ["filler"])
     report = json.loads(Path("report.json").read_text())
     kept = {step["name"]: step["rows"] for stage in report["stages"] for step in stage.get("steps", [])}
     assert (kept["filter is_prose"], kept["shuffle"]) == (62, 60)

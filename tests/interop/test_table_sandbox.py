@@ -19,16 +19,17 @@ HOSTILE = {
     "random()": "no function",
     "read_text('/etc/passwd')": "no function",
     "(select 1)": "in `",
-    "repeat(line, 2000000000)": "too much memory",
+    "repeat(line, 2000000000)": "32M",
     "repeat('a', 2000000000)": "32M",
     "lpad(line, length(line) * 1000000000)": "must be constant",
     DOUBLED: "too much memory",
     "(" * 900 + "1" + ")" * 900: "in `",
-    "1" + " + 1" * 20_000: "tokens",
-    "regexp_matches(line, '((a{100}){100}){100}')": "pattern",
+    "1" + " + 1" * 20_000: "2000 names",
+    "regexp_matches(line, '((a{100}){100}){100}')": "2000 characters",
+    "case repeat(repeat('a', 1000), 4000) " + "when line then 1 " * 100 + "end": "32M",
     "9223372036854775807 + length(line)": "verflow",
     "1 // (length(line) - length(line))": "zero",
-    "null::int[2000000000]": "fixed length",
+    "cast(null as int[2000000000])": "in `",
 }
 
 
@@ -53,6 +54,29 @@ def test_a_hostile_expression_is_refused_within_the_budget(expression, message, 
         False,
     ), ended.stderr
     assert peak < 256 + SLACK_MIB
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["array_length([n" + ", 1" * 2000 + "])", "array_has([1" + ", 1" * 8000 + "], n)"],
+    ids=["made", "searched"],
+)
+def test_a_long_list_is_not_made_for_all_rows_at_once(expression, tmp_path):
+    (tmp_path / "t.csv").write_text("n\n" + "1\n" * 8192)
+    ended, peak = peak_mib(
+        [MRHOST, "cat", tmp_path / "t.csv", f"--where=({expression})::int > 0", "--output-format=text"],
+        tmp_path,
+    )
+    assert (ended.stdout, peak < 128) == ("1\n" * 8192, True), ended.stderr
+
+
+def test_an_applied_plugin_cannot_name_an_input_of_the_job(tmp_path):
+    pipeline(tmp_path, 'job.table().output("unused")\njob._graph.add_output("", {"input": "other"})').rename(
+        tmp_path / "thief.py"
+    )
+    job = pipeline(tmp_path, 'job.table().apply("thief.py").output()\njob.table("other").output("other")')
+    text = lines(tmp_path, "a")
+    assert "was not given" in run(job, text, f"--input=other={text}", "-o", tmp_path / "out", status=1)
 
 
 def test_a_pattern_takes_linear_time(tmp_path):

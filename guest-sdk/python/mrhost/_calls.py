@@ -4,7 +4,7 @@ import importlib
 import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, compress, groupby, pairwise, repeat, starmap
+from itertools import chain, compress, groupby, islice, pairwise, repeat, starmap
 from operator import itemgetter
 from typing import Any
 
@@ -150,11 +150,11 @@ class Call:
         """The rows of each group in each batch, after the group's number and key."""
         group = 0, None
         for count, (firsts, keys, *columns) in self._batches():
-            rows = list(self._arguments(count, columns))
+            rows = self._arguments(count, columns)
             for start, end in pairwise(sorted({0, count, *compress(range(count), firsts)})):
                 if firsts[start]:
                     group = group[0] + 1, keys[start]
-                yield group, rows[start:end]
+                yield group, list(islice(rows, end - start))
 
     def _map_batches(self) -> None:
         arrow: Any = importlib.import_module("pyarrow")

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from . import _batches as batches
 from ._described import as_named_tuple, described
 
-# `docs/formats.md` gives the layout.
+# `docs/stored-files.md` gives the layout.
 _PREAMBLE = 12
 _FRAME = struct.Struct("<II")
 _TRAILER = struct.Struct("<Q8x")

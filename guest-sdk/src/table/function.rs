@@ -137,9 +137,7 @@ pub(super) fn batches() -> impl Iterator<Item = Vec<u8>> {
 }
 
 impl Function {
-    fn of_row<R: Data + 'static, F: for<'a> Call<'a, R> + 'static>(
-        function: F,
-    ) -> Self {
+    fn of_row<R: Data + 'static, F: for<'a> Call<'a, R> + 'static>(function: F) -> Self {
         let run = move || {
             let mut values = Values::default();
             for batch in batches() {

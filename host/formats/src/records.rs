@@ -1,4 +1,4 @@
-//! mrhost's own record files: typed, versioned and checksummed. `docs/formats.md` gives the layout.
+//! mrhost's own record files: typed, versioned and checksummed. `docs/stored-files.md` gives the layout.
 
 use std::io::{Read, Write};
 

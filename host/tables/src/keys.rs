@@ -200,7 +200,9 @@ impl Keys {
     /// The numbers that one look finds, and the hashes, unless every key is direct.
     fn find_most(&self, packed: &[u64], nulls: Option<&NullBuffer>) -> (Vec<u32>, Vec<u32>) {
         let (mut numbers, hashes) = match self.width {
-            1 if packed.iter().all(|word| self.is_direct(&[*word])) => (vec![ABSENT; packed.len()], Vec::new()),
+            1 if packed.iter().all(|word| self.is_direct(&[*word])) => {
+                (vec![ABSENT; packed.len()], Vec::new())
+            }
             1 => self.guess(packed, 1),
             2 => self.guess(packed, 2),
             3 => self.guess(packed, 3),

@@ -72,7 +72,9 @@ fn split_head(terms: &[u8]) -> (u128, &[u8]) {
             let [first, last] = [first, last].map(|half| u128::from(u64::from_be_bytes(*half)));
             (first << 64 | last << (8 * (16 - terms.len())), &[])
         }
-        _ => (terms.iter().zip((0..16).rev()).map(|(&byte, place)| u128::from(byte) << (8 * place)).sum(), &[]),
+        _ => {
+            (terms.iter().zip((0..16).rev()).map(|(&byte, place)| u128::from(byte) << (8 * place)).sum(), &[])
+        }
     }
 }
 
@@ -164,14 +166,17 @@ impl<'o> Sender<'o> {
             best.keys.insert(&frame.select(self.order.group.as_deref().unwrap_or_default()), frame.rows)?;
         if self.order.terms.is_empty() {
             best.counts.resize(best.keys.len(), 0);
-            let admitted = BooleanBuffer::collect_bool(frame.rows, |row| best.admits_early(groups[row] as usize, most));
+            let admitted =
+                BooleanBuffer::collect_bool(frame.rows, |row| best.admits_early(groups[row] as usize, most));
             return frame.filter(&BooleanArray::new(admitted, None));
         }
         best.terms.resize_with(best.keys.len(), BinaryHeap::new);
         best.bars.resize(best.keys.len(), u128::MAX);
         let terms = self.terms.encode_keys(&frame)?;
         // Rows are first held against the bars alone, which leaves few whose heaps must be fetched.
-        let may_enter = BooleanBuffer::collect_bool(frame.rows, |row| split_head(terms.row(row)).0 <= best.bars[groups[row] as usize]);
+        let may_enter = BooleanBuffer::collect_bool(frame.rows, |row| {
+            split_head(terms.row(row)).0 <= best.bars[groups[row] as usize]
+        });
         let rows: Vec<usize> = may_enter.set_indices().collect();
         let mut admitted = Vec::new();
         for (place, &row) in rows.iter().enumerate() {

@@ -40,7 +40,9 @@ fn closures(job: &Pipeline) {
     let teams = notes.group_by(["team"]);
     teams.aggregate([("notes", "count(*)".into()), ("zeds", Aggregate::of::<Zeds>())]).output();
     notes
-        .flat_map(|note: Note, out: &mut Rows<Note>| words(note.text).for_each(|text| out.emit(Note { text, n: note.n })))
+        .flat_map(|note: Note, out: &mut Rows<Note>| {
+            words(note.text).for_each(|text| out.emit(Note { text, n: note.n }))
+        })
         .output_as("words");
     notes.map(first_word).with_columns([("n", |row: Number| row.n * 2)]).output_as("firsts");
     teams
@@ -49,7 +51,9 @@ fn closures(job: &Pipeline) {
         })
         .output_as("latest");
     notes
-        .map_batches(100, |rows: Vec<Number>, out: &mut Rows<Note>| out.emit(Note { text: "", n: rows.len() as i64 }))
+        .map_batches(100, |rows: Vec<Number>, out: &mut Rows<Note>| {
+            out.emit(Note { text: "", n: rows.len() as i64 })
+        })
         .output_as("batches");
 }
 

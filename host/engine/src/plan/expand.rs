@@ -182,7 +182,13 @@ impl Copier<'_> {
         Ok(match edge {
             Edge::Input { input } => match self.inputs.iter().find(|(name, _)| name == input) {
                 Some(&(_, table)) => Edge::Table { table },
-                None => edge.clone(),
+                None if self.depth == 0 => edge.clone(),
+                None => fail!(
+                    Plugin,
+                    "{} uses the input `{}`, which it was not given",
+                    self.owner.name(),
+                    excerpt(input)
+                ),
             },
             Edge::Stage { stage, output } => Edge::Stage { stage: self.name(stage), output: output.clone() },
             Edge::Loop { index } => Edge::Loop { index: *self.loops.get(*index).ok_or_else(out_of_turn)? },

@@ -43,7 +43,31 @@ fn of_table(stage: &Stage) -> Value {
     let has_own_prints = table.calls().iter().all(|call| call.fingerprint.is_some());
     let code: Vec<String> =
         stage.functions.iter().filter(|_| !has_own_prints).map(|role| role.digest.to_string()).collect();
-    json!([json!(table.branches), json!(table.merging), json!(code)])
+    let mut causes = json!([json!(table.branches), json!(table.merging), json!(code)]);
+    if has_own_prints {
+        forget_scripts(&mut causes);
+    }
+    causes
+}
+
+/// A program writes its functions to a new script for each job.
+fn forget_scripts(part: &mut Value) {
+    match part {
+        Value::Object(call) if call.contains_key("fingerprint") && call.contains_key("takes") => {
+            _ = call.remove("code")
+        }
+        Value::Object(members) => members.values_mut().for_each(forget_scripts),
+        Value::Array(items) => items.iter_mut().for_each(forget_scripts),
+        _ => {}
+    }
+}
+
+/// A mapper can see the whole name of its file, and a table only the columns of its folders and its suffix.
+fn visible_name<'n>(stage: &Stage, name: &'n str) -> Vec<&'n str> {
+    let Some((folders, file)) = name.rsplit_once('/').filter(|_| stage.table.is_some()) else {
+        return vec![name];
+    };
+    folders.split('/').filter(|folder| folder.contains('=')).chain([file]).collect()
 }
 
 /// What decides the output of all map tasks of a round.
@@ -78,7 +102,7 @@ pub fn of_map_task(round: &Round, piece: &MapSplit) -> Result<MapKeys> {
     let unnumbered = hash(&json!({
         "part": round.stage.table.as_ref().map(|_| piece.part),
         "round": of_round(round)?,
-        "file": [json!(source.name), json!(source.digest()?.to_string()), json!(source.size)],
+        "file": [json!(visible_name(round.stage, &source.name)), json!(source.digest()?.to_string()), json!(source.size)],
         "split": [split.start(), split.range.start, split.range.end],
         "context": split.file.context(),
         "options": split.file.input.options,

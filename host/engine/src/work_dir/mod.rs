@@ -1,7 +1,7 @@
 //! Keeps the output of finished map tasks and stages, so that no later job has to make it again.
 //!
 //! The folder has a numbered sub-folder for each recent job. An entry moves to the current one when it is used,
-//! and old sub-folders are removed, so the whole never holds more than a few jobs' worth. `docs/formats.md` gives
+//! and old sub-folders are removed, so the whole never holds more than a few jobs' worth. `docs/stored-files.md` gives
 //! the layout of an entry.
 
 mod frames;

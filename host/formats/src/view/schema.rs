@@ -89,7 +89,9 @@ impl Viewer {
             let place = columns.iter().position(|own| own.column.name() == name);
             let is_settled = kind != TableKind::Guessed && !may_be_stated.contains(name);
             let without_nulls = |column: &Column| declared(&column.clone().with_nullable(false));
-            if is_settled && place.is_some_and(|own| without_nulls(&columns[own].column) == without_nulls(column)) {
+            if is_settled
+                && place.is_some_and(|own| without_nulls(&columns[own].column) == without_nulls(column))
+            {
                 continue;
             } else if is_settled {
                 fail!(

@@ -38,7 +38,9 @@ impl Fold for Numbers {
     fn update(&mut self, states: &mut [Option<i64>], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
         let array = to_ordered(&arguments[0])?;
         let numbers = &array.values()[..];
-        each_state(array.nulls(), states, groups, |least, row| keep_least(least, numbers[row] ^ self.inversion));
+        each_state(array.nulls(), states, groups, |least, row| {
+            keep_least(least, numbers[row] ^ self.inversion)
+        });
         Ok(())
     }
 

@@ -117,13 +117,21 @@ pub fn each_present<T: Copy>(
 
 /// Calls `each` with the state and the place of each row that is not among the `nulls`.
 #[inline(always)]
-pub fn each_state<S>(nulls: Option<&NullBuffer>, states: &mut [S], groups: &[u32], mut each: impl FnMut(&mut S, usize)) {
+pub fn each_state<S>(
+    nulls: Option<&NullBuffer>,
+    states: &mut [S],
+    groups: &[u32],
+    mut each: impl FnMut(&mut S, usize),
+) {
     let is_large = size_of_val(states) > 64 << 10;
     let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
     for (row, &group) in groups.iter().enumerate() {
         if is_large && let Some(&later) = groups.get(row + AHEAD) {
             let start = std::ptr::from_ref(&states[later as usize]).cast::<u8>();
-            (0..size_of::<S>()).step_by(64).chain([size_of::<S>() - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
+            (0..size_of::<S>())
+                .step_by(64)
+                .chain([size_of::<S>() - 1])
+                .for_each(|at| prefetch(start.wrapping_add(at)));
         }
         if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
             each(&mut states[group as usize], row);

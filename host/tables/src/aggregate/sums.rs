@@ -216,11 +216,14 @@ impl Fold for Correlation {
     type State = [FloatSum; 5];
 
     fn update(&mut self, states: &mut [Self::State], groups: &[u32], arguments: &[ArrayRef]) -> Result<()> {
-        let nulls = NullBuffer::union(arguments[0].logical_nulls().as_ref(), arguments[1].logical_nulls().as_ref());
+        let nulls =
+            NullBuffer::union(arguments[0].logical_nulls().as_ref(), arguments[1].logical_nulls().as_ref());
         if let [Some(xs), Some(ys)] = [0, 1].map(|side| arguments[side].as_primitive_opt::<Int32Type>()) {
             each_state(nulls.as_ref(), states, groups, |sums, row| {
                 let (x, y) = (i64::from(xs.value(row)), i64::from(ys.value(row)));
-                sums.iter_mut().zip([x, y, x * x, y * y, x * y]).for_each(|(sum, term)| sum.add_integer(term));
+                sums.iter_mut()
+                    .zip([x, y, x * x, y * y, x * y])
+                    .for_each(|(sum, term)| sum.add_integer(term));
             });
             return Ok(());
         }

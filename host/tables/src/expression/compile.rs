@@ -99,6 +99,7 @@ impl Compiler<'_> {
         let name = placeholder.trim_start_matches(['$', ':']);
         let value =
             self.parameters.get(name).ok_or_else(|| error!(Call, "it needs -D {}=VALUE", excerpt(name)))?;
+        self.meter.keep(value.len())?;
         self.formula.parameters.insert(name.into(), value.clone());
         Ok(self.constant(ScalarValue::Utf8View(Some(value.clone()))))
     }
@@ -193,6 +194,11 @@ impl Compiler<'_> {
                 let mut branches = Vec::new();
                 for branch in conditions {
                     if let Some(left) = operand.clone() {
+                        // Each comparison has a copy of a constant.
+                        let node = self.node_of(&left)?;
+                        if let Operation::Constant(value) = &self.nodes[node].operation {
+                            self.meter.keep(value.size())?;
+                        }
                         branch.condition = Expr::BinaryOp {
                             left,
                             op: BinaryOperator::Eq,

@@ -19,9 +19,12 @@ pub fn compute(operation: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, of: &Data
         value.into_array(batch.num_rows()).ok()?.as_primitive_opt::<Decimal128Type>().cloned()
     };
     let (left, right) = (operand(binary.left())?, operand(binary.right())?);
-    let factor = |side: &Decimal128Array| 10i64.checked_pow(u32::try_from(scale - side.scale()).ok()?).map(i128::from);
+    let factor =
+        |side: &Decimal128Array| 10i64.checked_pow(u32::try_from(scale - side.scale()).ok()?).map(i128::from);
     let units = match binary.op() {
-        Operator::Multiply if left.scale() + right.scale() == scale => each(&left, &right, |one, other| one * other)?,
+        Operator::Multiply if left.scale() + right.scale() == scale => {
+            each(&left, &right, |one, other| one * other)?
+        }
         Operator::Plus | Operator::Minus => {
             let sign = if *binary.op() == Operator::Plus { 1 } else { -1 };
             let (of_left, of_right) = (factor(&left)? as i64, sign * factor(&right)? as i64);
@@ -35,7 +38,11 @@ pub fn compute(operation: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, of: &Data
 
 /// A product of two such numbers, and a sum of them times 10^18 at most, is below 10^38.
 #[inline(always)]
-fn each(left: &Decimal128Array, right: &Decimal128Array, operation: impl Fn(i128, i128) -> i128) -> Option<Vec<i128>> {
+fn each(
+    left: &Decimal128Array,
+    right: &Decimal128Array,
+    operation: impl Fn(i128, i128) -> i128,
+) -> Option<Vec<i128>> {
     let mut all_fit = true;
     let results = left.values().iter().zip(right.values()).map(|(&one, &other)| {
         let short = [one, other].map(|units| i128::from(units as i64));

@@ -98,13 +98,13 @@ impl<'m> Meter<'m> {
             Operation::Input(_) | Operation::Constant(_) => return Ok(operands[0].clone()),
         };
         let can_grow = node.of.primitive_width().is_none() && node.of != DataType::Boolean;
-        if can_grow || cost.steps > 1 {
+        if can_grow || cost.steps > 1 || cost.constants > 256 {
             let bytes =
                 operands.iter().map(|array| size(array)).sum::<usize>() + rows * (16 + cost.constants);
             if bytes.saturating_mul(cost.steps) > MOST_STEPS {
                 return Err(Halt::TooMuch);
             }
-            self.allow(if can_grow { bytes.saturating_mul(cost.growth) } else { 0 })?;
+            self.allow(if can_grow { bytes.saturating_mul(cost.growth) } else { rows * cost.constants })?;
         }
         let array = match &node.operation {
             Operation::Own(own) => {

@@ -74,7 +74,20 @@ pub fn check_function(name: &str) -> Result<()> {
     if all.clone().any(|known| known == name) {
         return Ok(());
     }
+    let instead = match name {
+        "year" | "month" | "day" | "hour" | "minute" | "second" | "epoch" => Some("date_part"),
+        "strftime" | "date_format" => Some("to_char"),
+        "strptime" | "to_timestamp" => Some("to_timestamp_micros"),
+        "date_diff" | "datediff" => Some("later - earlier"),
+        "if" | "iif" => Some("case when"),
+        "mod" => Some("%"),
+        "sign" => Some("signum"),
+        "len" => Some("length"),
+        "string_split" | "string_to_array" => Some("split"),
+        _ => None,
+    };
     let nearest = all.by_ref().min_by_key(|known| slips(&excerpt(name), known)).unwrap_or_default();
+    let nearest = instead.unwrap_or(nearest);
     fail!(
         Call,
         "there is no function `{}`; did you mean `{nearest}`? docs/tables.md lists them all",

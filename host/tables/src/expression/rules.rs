@@ -3,13 +3,16 @@
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_common::{DFSchema, Result, ScalarValue, plan_err};
-use datafusion_expr::{BinaryExpr, Expr, ExprSchemable, Operator, binary_expr, cast, lit};
+use datafusion_expr::{BinaryExpr, Cast, Expr, ExprSchemable, Operator, TryCast, binary_expr, cast, lit};
+use datafusion_functions::math::expr_fn::round;
 
 use super::node::Cost;
 use crate::column::show_type;
 
 /// The longest pattern of `like`, and the most characters that `trim` takes off.
 const LONGEST_PATTERN: usize = 1000;
+/// The library would choose nanoseconds, which end in 2262.
+const MICROSECONDS: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 
 pub fn apply(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     match &mut expr {
@@ -26,18 +29,77 @@ pub fn apply(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
         }
         Expr::Case(case) => {
             let results = case.when_then_expr.iter_mut().map(|(_, result)| result).chain(&mut case.else_expr);
-            unite(&mut results.map(|result| &mut **result).collect::<Vec<_>>(), schema)?;
+            compared(results.map(|result| &mut **result).collect(), schema)?;
+        }
+        // The library's would cut 19.99 * 100 off at 1998.
+        Expr::Cast(Cast { expr: value, field }) | Expr::TryCast(TryCast { expr: value, field }) => {
+            let from = value.get_type(schema)?;
+            if field.data_type().is_integer() && (from.is_floating() || from.is_decimal()) {
+                **value = round(vec![std::mem::take(value)]);
+            }
+        }
+        Expr::ScalarFunction(call)
+            if call.func.name() == "trunc"
+                && call.args.len() == 1
+                && call.args[0].get_type(schema)?.is_integer() =>
+        {
+            return Ok(call.args.remove(0));
         }
         Expr::ScalarFunction(call) => match call.func.name() {
-            "coalesce" | "nullif" | "greatest" | "least" | "make_array" => {
-                unite(&mut call.args.iter_mut().collect::<Vec<_>>(), schema)?
+            "coalesce" | "nullif" | "greatest" | "least" => compared(call.args.iter_mut().collect(), schema)?,
+            "make_array" => unite(&mut call.args.iter_mut().collect::<Vec<_>>(), schema)?,
+            "date_trunc" if call.args.len() == 2 && call.args[1].get_type(schema)? == DataType::Date32 => {
+                retype(&mut call.args[1], MICROSECONDS)
             }
             "power" | "log" => call.args.iter_mut().for_each(|argument| retype(argument, DataType::Float64)),
-            _ => {}
+            name => refuse_surprises(name, &call.args, schema)?,
         },
         _ => {}
     }
     Ok(expr)
+}
+
+/// Calls for which the library gives a value, but not the one that is meant.
+fn refuse_surprises(name: &str, arguments: &[Expr], schema: &DFSchema) -> Result<()> {
+    let types: Vec<DataType> =
+        arguments.iter().map(|argument| argument.get_type(schema)).collect::<Result<_>>()?;
+    let text = |place: usize| arguments.get(place)?.as_literal()?.try_as_str().flatten();
+    let is_negative = |argument: &Expr| matches!(argument.as_literal(), Some(ScalarValue::Int64(Some(..0))));
+    match (name, &types[..]) {
+        ("character_length", [of]) if of.is_nested() => {
+            plan_err!("`length` takes text; a list has `array_length`")
+        }
+        ("to_char", _) if text(1).is_some_and(|format| !format.contains('%')) => {
+            plan_err!("the format of `to_char` is that of strftime, such as '%Y-%m'")
+        }
+        ("substr", [_, _, ..]) if is_negative(&arguments[1]) => {
+            plan_err!("`substr` counts from 1; `right` gives the end")
+        }
+        ("date_part", [_, DataType::Duration(_)])
+            if !text(0).is_some_and(|part| part.eq_ignore_ascii_case("epoch")) =>
+        {
+            plan_err!("the only part of a length of time is 'epoch', its seconds")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The library compares intervals field by field, so each becomes a length of time. A month then has 30 days.
+fn to_duration(operand: &mut Expr, like: Option<&DataType>) -> Result<()> {
+    let Expr::Literal(value @ ScalarValue::IntervalMonthDayNano(_), _) = operand else {
+        return plan_err!("only a constant interval can stand here");
+    };
+    let ScalarValue::IntervalMonthDayNano(interval) = *value else { return Ok(()) };
+    let microseconds = interval.map(|interval| {
+        let days = 30 * i128::from(interval.months) + i128::from(interval.days);
+        (days * 86_400_000_000 + i128::from(interval.nanoseconds / 1000))
+            .clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    });
+    *value = ScalarValue::DurationMicrosecond(microseconds);
+    if let Some(finer @ DataType::Duration(TimeUnit::Nanosecond)) = like {
+        *value = value.cast_to(finer)?;
+    }
+    Ok(())
 }
 
 fn apply_to_binary(
@@ -62,10 +124,17 @@ fn apply_to_binary(
             if let Some(text) = types.iter().find(|of| of.is_string()) {
                 return plan_err!("`{op}` takes numbers, not {}; cast it", show_type(text));
             }
+            // A date would drop the hours of an interval.
+            let is_whole_days = |operand: &Expr| matches!(operand.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(interval))) if interval.nanoseconds == 0);
+            let has_hours = [&left, &right].into_iter().zip(&types).any(|(operand, of)| {
+                matches!(of, DataType::Interval(_) | DataType::Duration(_)) && !is_whole_days(operand)
+            });
             // A quotient of decimals would be cut off at some digit.
             let gives_float = op == Operator::Divide || types.iter().any(DataType::is_floating);
             for (operand, of) in [&mut left, &mut right].into_iter().zip(&types) {
-                if gives_float && are_all(DataType::is_numeric) {
+                if has_hours && *of == DataType::Date32 {
+                    retype(operand, MICROSECONDS);
+                } else if gives_float && are_all(DataType::is_numeric) {
                     retype(operand, DataType::Float64);
                 } else if are_all(DataType::is_integer) && of.primitive_width() != Some(8) {
                     retype(operand, DataType::Int64);
@@ -83,6 +152,10 @@ fn apply_to_binary(
 fn is_comparison(op: Operator) -> bool {
     use Operator::{Eq, Gt, GtEq, IsDistinctFrom, IsNotDistinctFrom, Lt, LtEq, NotEq};
     matches!(op, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
+}
+
+fn is_time(of: &DataType) -> bool {
+    of.is_temporal() && !matches!(of, DataType::Interval(_) | DataType::Duration(_))
 }
 
 fn retype(operand: &mut Expr, to: DataType) {
@@ -110,14 +183,12 @@ fn fitted(value: &ScalarValue, to: &DataType) -> Result<ScalarValue> {
             let scale = text.split_once('.').map_or(0, |(_, fraction)| fraction.len().min(38));
             value.cast_to(&DataType::Decimal128(38, scale as i8))?
         }
-        Some(text) if *to == DataType::Date32 && text.contains(':') => {
-            value.cast_to(&DataType::Timestamp(TimeUnit::Microsecond, None))?
-        }
+        Some(text) if *to == DataType::Date32 && text.contains(':') => value.cast_to(&MICROSECONDS)?,
         Some(_) if !to.is_null() => return value.cast_to(to),
         _ => value.clone(),
     };
     let own = value.data_type();
-    let is_same_kind = (own.is_numeric() && to.is_numeric()) || (own.is_temporal() && to.is_temporal());
+    let is_same_kind = (own.is_numeric() && to.is_numeric()) || (is_time(&own) && is_time(to));
     let is_same = |cast: &ScalarValue| to.is_floating() || cast.cast_to(&own).is_ok_and(|back| back == value);
     Ok(is_same_kind.then(|| value.cast_to(to).ok().filter(is_same)).flatten().unwrap_or(value))
 }
@@ -130,6 +201,18 @@ fn unite(operands: &mut [&mut Expr], schema: &DFSchema) -> Result<()> {
         operands.iter().zip(&types).any(|(operand, of)| of.is_string() && matches!(operand, Expr::Column(_)));
     if let Some(other) = types.iter().find(|of| has_text && !of.is_string() && !of.is_null()) {
         return plan_err!("it mixes text with {}; cast one to the other", show_type(other));
+    }
+    let duration = types.iter().find(|of| matches!(of, DataType::Duration(_)));
+    let has_timestamp = types.iter().any(|of| matches!(of, DataType::Timestamp(..)));
+    for (operand, of) in operands.iter_mut().zip(&types) {
+        match of {
+            DataType::Interval(_) => to_duration(operand, duration)?,
+            DataType::Duration(TimeUnit::Second | TimeUnit::Millisecond) => {
+                retype(operand, DataType::Duration(TimeUnit::Microsecond))
+            }
+            DataType::Date32 if has_timestamp => retype(operand, MICROSECONDS),
+            _ => {}
+        }
     }
     if types.iter().any(DataType::is_floating) && types.iter().any(|of| of.is_numeric() && *of != types[0]) {
         let numbers = operands.iter_mut().zip(&types).filter(|(_, of)| of.is_numeric());
@@ -149,7 +232,7 @@ pub fn cost(expr: &Expr) -> Result<Cost> {
     let mut columns = 0;
     expr.apply(|part| {
         match part {
-            Expr::Literal(value, _) => cost.constants += length(value),
+            Expr::Literal(value, _) => cost.constants += length(value).max(16),
             Expr::Column(_) => columns += 1,
             _ => {}
         }

@@ -32,7 +32,8 @@ impl HeldSide {
         let mut keys = Keys::new(&join.right_keys, (1 << 20).max(256 * rows).min((32 << 20) + 24 * rows))?;
         let needs_rows = matches!(join.kind, Kind::Inner | Kind::Left);
         let mut numbers: Vec<u32> = Vec::new();
-        let fields: Vec<Field> = join.right.iter().map(|column| Field::new("", column.held(), true)).collect();
+        let fields: Vec<Field> =
+            join.right.iter().map(|column| Field::new("", column.held(), true)).collect();
         let schema = Arc::new(Schema::new(fields));
         // It copies each frame once, into arrays of their final size.
         let mut gathered = BatchCoalescer::new(schema.clone(), rows + 1);
@@ -52,7 +53,11 @@ impl HeldSide {
         })?;
         gathered.finish_buffered_batch().map_err(refused)?;
         let mut batches: Vec<RecordBatch> = std::iter::from_fn(|| gathered.next_completed_batch()).collect();
-        let all = if batches.len() == 1 { batches.remove(0) } else { concat_batches(&schema, &batches).map_err(refused)? };
+        let all = if batches.len() == 1 {
+            batches.remove(0)
+        } else {
+            concat_batches(&schema, &batches).map_err(refused)?
+        };
         let arrays = all.columns().to_vec();
         let rows = Frame::new(&join.right, arrays, numbers.len());
         let by_key = (numbers.len() > keys.len()).then(|| sort_by_key(&numbers, keys.len()));

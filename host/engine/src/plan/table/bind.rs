@@ -7,16 +7,16 @@ use std::time::Instant;
 use arrow::datatypes::{DataType, Field};
 
 use super::guess::{Known, Sampling};
-use super::sources::Place;
-use mrhost_formats::view::TableKind;
 use super::node::{Filter, Node, Nodes, Operator};
 use super::program::Action;
+use super::sources::Place;
 use crate::plan::expand::{Expanded, Owner};
 use crate::plan::roles::Chosen;
 use crate::plan::{Edge, Plan, Stage};
 use mrhost_base::control::Control;
 use mrhost_base::error::{Result, excerpt, fail};
 use mrhost_base::types::rest::Kind;
+use mrhost_formats::view::TableKind;
 use mrhost_guests::guest::steps::{Operation, Step, Value};
 use mrhost_tables::expression::{Expression, Part, conjunct_count};
 use mrhost_tables::{Column, find, show_type, stated_type};

@@ -78,7 +78,8 @@ impl Sampling {
         settings.limit = [rows, settings.limit].into_iter().flatten().min();
         (settings.output, settings.spark) = (None, None);
         let name = format!("guess-{}-{}-{}", self.step, self.number, known.tries);
-        settings.work_dir = settings.work_dir.as_deref().map(|path| WorkDir::inner(path, &name)).transpose()?;
+        settings.work_dir =
+            settings.work_dir.as_deref().map(|path| WorkDir::inner(path, &name)).transpose()?;
         settings.partition_by.clear();
         settings.mode = mrhost_storage::Mode::Create;
         settings.limits.strict = false;

@@ -162,7 +162,9 @@ fn bare(batch: &Batch, column: &Column) -> Result<ArrayRef> {
             // SAFETY: each view is of a part of the one buffer, and that part has just been found to be UTF-8.
             Ok(Arc::new(unsafe { StringViewArray::new_unchecked(views, buffers.into(), None) }))
         }
-        DataType::Utf8View => StringViewArray::try_new(views, buffers, None).map(|array| Arc::new(array) as _),
+        DataType::Utf8View => {
+            StringViewArray::try_new(views, buffers, None).map(|array| Arc::new(array) as _)
+        }
         _ => BinaryViewArray::try_new(views, buffers, None).map(|array| Arc::new(array) as _),
     };
     array.map_err(|cause| error!(Input, "{cause}"))

@@ -145,6 +145,8 @@ fn identity(id: EntryId) -> Val {
 fn next_entry(state: &mut State, listing: u32) -> Result<Option<Val>, Refusal> {
     let Open::Entry(folder, listed) = *state.system.get(listing)? else { return Err(Refusal::BadHandle) };
     *state.system.get(listing)? = Open::Entry(folder, listed.saturating_add(1));
-    let next = state.system.list(folder, listed)?.next();
-    Ok(next.map(|(name, &id)| record([("type", file_type(state, id)), ("name", Val::String(name.clone()))])))
+    let Some((name, &id)) = state.system.list(listing, folder, listed)?.next() else { return Ok(None) };
+    let entry = record([("type", file_type(state, id)), ("name", Val::String(name.clone()))]);
+    state.system.note_listed(listing, listed.saturating_add(1), name.clone());
+    Ok(Some(entry))
 }

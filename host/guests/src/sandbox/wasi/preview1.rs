@@ -266,12 +266,19 @@ fn list(
 ) -> Outcome {
     let folder = state.system.entry_of(handle as u32)?;
     let mut bytes = Vec::new();
-    for (before, (name, &id)) in state.system.list(folder, cookie)?.enumerate() {
+    let mut last_whole = None;
+    for (before, (name, &id)) in state.system.list(handle as u32, folder, cookie)?.enumerate() {
         if bytes.len() as u64 >= room {
             break;
         }
         let words = [cookie + before as u64 + 1, id.inode(), name.len() as u64 | file_type(state, id) << 32];
         bytes.extend(words.into_iter().flat_map(u64::to_le_bytes).chain(name.bytes()));
+        if bytes.len() as u64 <= room {
+            last_whole = Some((words[0], name.clone()));
+        }
+    }
+    if let Some((count, name)) = last_whole {
+        state.system.note_listed(handle as u32, count, name);
     }
     bytes.truncate(room as usize);
     memory.put(buffer, &bytes)?;

@@ -1,6 +1,6 @@
 //! What both versions of WASI do, whatever the form of their calls.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -101,6 +101,8 @@ pub struct System {
     pub(super) removed: BTreeSet<EntryId>,
     pub(super) handles: Vec<Option<Open>>,
     free_handles: Vec<u32>,
+    /// For each handle that is listing a folder: how many entries it has had, and the name of the last.
+    last_listed: BTreeMap<u32, (u64, String)>,
 }
 
 impl System {
@@ -165,13 +167,23 @@ impl System {
         self.files().is_ok_and(|files| matches!(files.entry(id), Entry::Folder(_)))
     }
 
-    /// The entries of a folder, less the first `skipped`.
+    /// The entries of the folder that `handle` is listing, after the first `listed`.
     pub fn list(
         &self,
+        handle: u32,
         id: EntryId,
-        skipped: u64,
+        listed: u64,
     ) -> Result<impl Iterator<Item = (&String, &EntryId)>, Refusal> {
-        Ok(self.files()?.list(id).ok_or(Refusal::NotAFolder)?.skip(skipped as usize))
+        // A listing goes on by name, since a program may remove the entries that it has seen.
+        let last = self.last_listed.get(&handle).filter(|(count, _)| *count == listed).map(|(_, name)| name);
+        let entries = self.files()?.list(id).ok_or(Refusal::NotAFolder)?;
+        let skipped = if last.is_some() { 0 } else { listed as usize };
+        Ok(entries.skip(skipped).skip_while(move |(name, _)| Some(*name) <= last))
+    }
+
+    /// Notes that `handle` has listed so many entries, of which the last has that name.
+    pub fn note_listed(&mut self, handle: u32, count: u64, name: String) {
+        self.last_listed.insert(handle, (count, name));
     }
 
     /// Waits for the first of `deadlines`, by moving the clock there.
@@ -193,6 +205,7 @@ impl State {
     pub fn close(&mut self, handle: u32) -> Result<(), Refusal> {
         let id = self.system.get(handle)?.cursor().map(|(id, _)| id);
         self.system.handles[handle as usize] = None;
+        self.system.last_listed.remove(&handle);
         self.system.free_handles.push(handle);
         id.map_or(Ok(()), |id| self.free_if_unused(id))
     }
