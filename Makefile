@@ -6,6 +6,9 @@ STANDARD := decontaminate dedup dedup-lines extract grep language quality sort w
 # Builds packages of the workspace as components, with a toolchain that has the wasm target.
 COMPONENTS = toolchain=$$(tools/wasm-toolchain) && PATH="$$toolchain:$$PATH" \
 	$(MRHOST) build . --out-dir $(1) -- --locked --profile plugin --target-dir target/wasm
+# Unit tests need each crate compiled again, which for these takes minutes unless they are left unoptimised.
+UNOPTIMISED := $(foreach crate,mrhost $(addprefix mrhost-,engine formats guests storage tables),\
+	--config profile.release.package.$(crate).opt-level=0)
 
 .PHONY: demo build host guests test interop bench dist wheel
 
@@ -24,7 +27,9 @@ guests: host
 	$(call COMPONENTS,target/guests) -p mrhost-test-guests --examples
 
 test: build guests
-	cargo test --locked --release
+	cargo test --locked --release --lib $(UNOPTIMISED)
+	cargo test --locked --release --test '*'
+	cargo test --locked --release --doc
 	cargo test --locked --workspace $(addprefix --exclude mrhost-,$(LAYERS) fuzz test-guests) --exclude mrhost
 
 interop: build guests

@@ -10,6 +10,7 @@ from bench.data import Dataset, scaled
 from bench.places import tool
 
 PACKAGES = ["debian-handbook", "apache2-doc", "sqlite3-doc"]
+PAGES = scaled(2000)
 
 
 def response(url: str, page: bytes) -> bytes:
@@ -39,7 +40,7 @@ def _crawl(copies: int) -> Dataset:
             if page.is_file()
         ]
         pages.sort(key=lambda page: hashlib.sha256(bytes(page[0])).digest())
-        pages = pages[: scaled(len(pages))]
+        pages = pages[:PAGES]
         folder.mkdir()
         files = os.cpu_count() or 1
         for copy, number in ((copy, number) for copy in range(copies) for number in range(files)):
@@ -50,7 +51,7 @@ def _crawl(copies: int) -> Dataset:
                     )
                     archive.write(response(f"http://example.org/{copy}/{name}", html))
 
-    return Dataset(f"crawl-{scaled(100)}-x{copies}", make)
+    return Dataset(f"crawl-{PAGES}-x{copies}", make)
 
 
 CRAWL = _crawl(1)

@@ -159,6 +159,13 @@ impl Compiler<'_> {
         }
         library::check_function(&name)?;
         let arguments = syntax::arguments_of(function)?;
+        // The library would count the characters of a list's text.
+        if let ("length" | "char_length" | "octet_length", [argument]) = (name.as_str(), &arguments[..]) {
+            let node = self.node_of(argument)?;
+            if self.nodes[node].of.is_nested() {
+                fail!(Call, "`{name}` takes text; a list has `array_length`");
+            }
+        }
         if function.filter.is_some() || syntax::is_distinct(function) {
             fail!(Call, "`{name}` is no aggregate, so it takes no `distinct` or `filter`");
         } else if !Own::NAMES.contains(&name.as_str()) {

@@ -66,9 +66,6 @@ fn refuse_surprises(name: &str, arguments: &[Expr], schema: &DFSchema) -> Result
     let text = |place: usize| arguments.get(place)?.as_literal()?.try_as_str().flatten();
     let is_negative = |argument: &Expr| matches!(argument.as_literal(), Some(ScalarValue::Int64(Some(..0))));
     match (name, &types[..]) {
-        ("character_length", [of]) if of.is_nested() => {
-            plan_err!("`length` takes text; a list has `array_length`")
-        }
         ("to_char", _) if text(1).is_some_and(|format| !format.contains('%')) => {
             plan_err!("the format of `to_char` is that of strftime, such as '%Y-%m'")
         }
