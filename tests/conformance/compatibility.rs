@@ -30,7 +30,7 @@ fn a_plugin_with_tables_runs() {
     let place = with_fixtures("0.1.1-tables");
     place.write("in.csv", "team,text,n\na,z zz,1\nb,y,2\na,zzz,3\na,x z,4\n");
     place.run("closures.wasm in.csv -o out").ok();
-    assert_eq!(place.text("out/part-r-00000"), "a\t2\t4\nb\t1\t0\n");
+    assert_eq!(place.text("out/part-m-00000"), "a\t2\t4\nb\t1\t0\n");
     assert_eq!(place.text("out/_latest/part-r-00000"), "a\t4\na\t1\nb\t2\n");
 }
 

@@ -106,7 +106,8 @@ def test_frames_files_and_earlier_results_are_read_alike(tmp_path):
 def test_write_takes_the_flags_of_an_output(tmp_path):
     def write_days(days, **flags):
         rows = pa.table({"day": days, "n": [len(days)] * len(days)})
-        mrhost.read(rows).write(tmp_path / "t", output_format="parquet", partition_by="day", **flags)
+        result = mrhost.read(rows).write(tmp_path / "t", output_format="parquet", partition_by="day", **flags)
+        assert {file.parent.name for file in result.files()} == {"day=mon", "day=tue"}
         return sorted((row.day, row.n) for row in mrhost.read(tmp_path / "t"))
 
     assert write_days(["mon", "tue"]) == [("mon", 2), ("tue", 2)]

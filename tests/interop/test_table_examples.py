@@ -90,7 +90,10 @@ def test_corpus():
 
     assert sorted(names("out")) == sorted(list(pages)[:60]) != names("out")
     assert len(list(Path("out").glob("part-*"))) > 1
-    assert (names("out/_rejects-quality", ".jsonl"), names("out/_not-prose", ".jsonl")) == (["short"], ["filler"])
+    assert (names("out/_rejects-quality", ".jsonl"), names("out/_not-prose", ".jsonl")) == (
+        ["short"],
+        ["filler"],
+    )
     report = json.loads(Path("report.json").read_text())
     kept = {step["name"]: step["rows"] for stage in report["stages"] for step in stage.get("steps", [])}
     assert (kept["filter is_prose"], kept["shuffle"]) == (62, 60)

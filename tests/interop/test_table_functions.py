@@ -249,3 +249,30 @@ def test_the_closures_of_rust(suffix, tmp_path):
     assert output("_latest/*") == [(team, row["n"]) for team, own in teams.items() for row in own[:-3:-1]]
     sizes = [size for _, size in output("_batches/*")]
     assert (sum(sizes), max(sizes)) == (len(kept), 100)
+
+
+def test_json_of_mixed_types_is_compared_as_its_text(tmp_path):
+    (tmp_path / "v.jsonl").write_text('{"v":"x","user":{"id":1}}\n{"v":7,"user":{"id":2}}\n')
+    table = mrhost.read(tmp_path / "v.jsonl")
+    assert list(table.select("v", is_x="v = 'x'", id="user.id")) == [
+        {"v": "x", "is_x": True, "id": 1},
+        {"v": 7, "is_x": False, "id": 2},
+    ]
+    assert "with_columns" in failure(table.select("user.id"))
+
+
+def test_dates_and_amounts_that_were_read_as_text_have_no_order(tmp_path):
+    path = tmp_path / "sales.csv"
+    path.write_text('day,amount\n01/02/2024,$5.00\n12/25/2023,"$1,200.00"\n')
+    sales = mrhost.read(path)
+    for table in sales.sort("day"), sales.aggregate(most="max(amount)"), sales.filter("day > '06/01/2023'"):
+        assert "`types`" in failure(table)
+    assert sales.head(1) == [{"day": "01/02/2024", "amount": "$5.00"}]
+    stated = mrhost.read(path, types={"day": "date", "amount": "decimal(9, 2)"}, date_order="mdy")
+    assert stated.sort("day").head(1) == [{"day": date(2023, 12, 25), "amount": Decimal(1200)}]
+    assert "no column" in failure(mrhost.read(path, types={"total price": "text"}))
+
+
+def test_a_function_that_no_row_reaches_still_makes_its_column():
+    table = mrhost.read(PEOPLE).filter("age > 99").select(loud=lambda name: name.upper())
+    assert table.to_arrow().to_pydict() == {"loud": []}

@@ -15,6 +15,7 @@ def chart(results: Results) -> str:
     speeds = {
         CASES[name].title.replace("`", ""): result.speed(row)
         for name, result in results.items()
+        if result.rows[0].name == "mrhost"
         for row in result.rows
         if row.name == "DuckDB"
     }

@@ -25,7 +25,9 @@ def publish(saved: Results) -> None:
         _fill(PAGE, section, _section(section, results))
         if section == "jobs":
             PAGE.with_suffix(".svg").write_text(chart(whole))
-            _fill(ROOT / "README.md", "headline", table.headline(results) + "\n")
+    if all(name in whole for section in SUMMARISED for name in SECTIONS[section]):
+        sections = ({name: whole[name] for name in SECTIONS[section]} for section in SUMMARISED)
+        _fill(ROOT / "README.md", "headline", table.headline(*sections) + "\n")
 
 
 def _fill(page: Path, name: str, text: str) -> None:

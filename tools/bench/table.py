@@ -85,15 +85,16 @@ def summary(results: Results) -> str:
     )
 
 
-def headline(jobs: Results) -> str:
-    """The README's sentence on the everyday jobs."""
-    speeds = {CASES[name].title: result.speed(result.rows[1]) for name, result in jobs.items()}
-    worst, *_, best = sorted(speeds, key=lambda title: speeds[title])
-    mean = statistics.geometric_mean(speeds.values())
+def headline(jobs: Results, operations: Results, tpch: Results) -> str:
+    """The README's sentence."""
+
+    def mean(results: Results) -> str:
+        return times(statistics.geometric_mean(result.speed(result.rows[1]) for result in results.values()))
+
     return textwrap.fill(
-        f"Over {len(speeds)} everyday jobs, mrhost has {times(mean)} the speed of DuckDB on the same cores "
-        f"(geometric mean): {times(speeds[worst])} at worst ({worst}) "
-        f"and {times(speeds[best])} at best ({best}).",
+        f"On the same cores, mrhost has {mean(jobs)} the speed of DuckDB over {len(jobs)} everyday jobs, "
+        f"{mean(operations)} on the database-like ops benchmark and {mean(tpch)} on {len(tpch)} queries "
+        "of TPC-H (geometric means).",
         width=120,
     )
 

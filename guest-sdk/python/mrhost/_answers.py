@@ -29,6 +29,7 @@ _SCALARS = {
 }
 _NUMPY_KINDS = {"b": "bool", "i": "i64", "u": "i64", "f": "f64"}
 _DEEPEST = 8
+_MOST_SCALE = 27
 
 
 class MisfitError(TypeError):
@@ -122,7 +123,10 @@ def type_of_value(item: Any, depth: int = 0) -> Any:
         if isinstance(item, kind):
             return name
     if isinstance(item, Decimal) and item.is_finite():
-        return {"decimal": min(38, max(0, -int(item.as_tuple().exponent)))}
+        scale = max(0, -int(item.as_tuple().exponent))
+        if scale > _MOST_SCALE:
+            raise TypeError(f"it has {scale} digits after the point; round it, as with round(value, 2)")
+        return {"decimal": scale}
     if (members := members_of(item)) is not None:
         if depth > _DEEPEST or not all(isinstance(name, str) and name for name in members):
             return JSON

@@ -88,7 +88,9 @@ class Result:
     def _files(self, name: str) -> list[Path]:
         if not self._is_scratch:
             raise ValueError("the pairs went to the folder that `output` named; read them there")
-        return self.files(name)
+        if not (files := self.files(name)):
+            raise ValueError(f"the job wrote no output named {name!r}")
+        return files
 
     def files(self, name: str = "part") -> list[Path]:
         """The files of the output, or of a named one, in a local folder."""
@@ -96,8 +98,9 @@ class Result:
         own = self._folder / f"_{name}"
         if own.is_dir():
             return sorted(own.iterdir())
-        files = sorted(file for file in self._folder.iterdir() if _output_of(file) == name)
-        if not files:
+        found = (file for file in self._folder.rglob("*") if file.is_file() and _output_of(file) == name)
+        files = sorted(file for file in found if not file.relative_to(self._folder).parts[0].startswith("_"))
+        if not files and name != "part":
             raise ValueError(f"the job wrote no output named {name!r}")
         return files
 

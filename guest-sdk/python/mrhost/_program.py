@@ -99,7 +99,8 @@ def _files(last: Step, flags: dict[str, Any], folder: str) -> Iterator[Any]:
 def to_arrow(last: Step, flags: dict[str, Any]) -> Any:
     with tempfile.TemporaryDirectory(prefix="mrhost-") as folder:
         tables = [file.read() for file in _files(last, flags, folder)]
-    return importlib.import_module("pyarrow").concat_tables(tables)
+    arrow = importlib.import_module("pyarrow")
+    return arrow.concat_tables(tables or [arrow.table({})])
 
 
 def rows(last: Step) -> Iterator[Row]:

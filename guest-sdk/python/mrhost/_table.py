@@ -220,4 +220,6 @@ def _value(value: Value, kind: Kind) -> str | Function:
 
 
 def _values(columns: dict[str, Value], kind: Kind = "column") -> list[list[Any]]:
+    if kind == "column" and isinstance(columns.get("returns"), type):
+        raise TypeError("the function of a column states its type in a hint, as in `def f(x) -> float`")
     return [[name, _value(value, kind)] for name, value in columns.items()]

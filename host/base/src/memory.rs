@@ -20,13 +20,24 @@ pub const COPIES: usize = 8;
 
 /// Has the allocator give the buffers of large records back to the system as they are freed. Left to itself, glibc
 /// takes the first as a reason to keep up to 64 MiB for each thread.
-#[allow(unsafe_code)]
 pub fn return_large_buffers() {
+    keep_freed(8 << 20);
+}
+
+/// With a large budget, each thread keeps more, which spares a reader of many columns most of its page faults.
+pub fn fit_allocator_to(memory: u64, threads: usize) {
+    if memory / threads as u64 >= 1 << 30 {
+        keep_freed(48 << 20);
+    }
+}
+
+#[allow(unsafe_code)]
+fn keep_freed(bytes: i32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: `mallopt` takes only numbers, and locks the allocator.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, (bytes / 2).min(16 << 20));
+        libc::mallopt(libc::M_TRIM_THRESHOLD, bytes);
     }
 }
 

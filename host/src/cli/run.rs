@@ -77,6 +77,8 @@ pub fn run(mut settings: Settings, console: &Console) -> Result<()> {
 }
 
 pub fn execute(settings: Settings, console: &Console) -> Result<Report> {
+    let resources = mrhost_engine::plan::Resources::of(&settings);
+    mrhost_base::memory::fit_allocator_to(resources.memory, resources.threads);
     let canceller = watch(&settings, console)?;
     let mut out = results(console)?;
     let report = job::execute(settings, canceller, Some(console.listener()), &mut out);

@@ -18,6 +18,19 @@ pub struct Column {
 }
 
 impl Column {
+    /// Fails for text that spells dates or amounts, whose order is not that of the text.
+    pub fn check_order(&self) -> Result<()> {
+        if self.field.metadata().contains_key(mrhost_formats::input::SPELLED) {
+            let advice = "state its type, such as date, decimal(12, 2) or text, in `types`";
+            fail!(
+                Call,
+                "`{}` looks like dates or amounts, but was read as text; {advice}",
+                excerpt(self.name())
+            );
+        }
+        Ok(())
+    }
+
     pub fn name(&self) -> &str {
         self.field.name()
     }
@@ -40,6 +53,12 @@ pub fn find<'c>(columns: &'c [Column], name: &str) -> Result<&'c Column> {
     let alike: Vec<&Column> = columns.iter().filter(|column| column.name().to_lowercase() == lower).collect();
     match alike[..] {
         [only] => Ok(only),
+        _ if name
+            .split_once('.')
+            .is_some_and(|(outer, _)| columns.iter().any(|column| column.name() == outer)) =>
+        {
+            fail!(Call, "`{}` is a member; make a column of it with `with_columns`", excerpt(name))
+        }
         _ => fail!(
             Call,
             "there is no column `{}`; {}",

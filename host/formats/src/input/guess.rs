@@ -1,11 +1,14 @@
 //! Guesses the types of the columns of CSV and JSON from their values. No guessed type changes a value.
 
+use std::sync::LazyLock;
+
 use arrow_schema::{DataType, Field as Column, TimeUnit};
 use jiter::{Jiter, JiterResult, Peek};
 use mrhost_base::types::arrow::{children, json_column, with_children};
 use mrhost_base::types::rest::Kind;
 use mrhost_base::types::{Field, Type};
 use mrhost_wire::Buffer;
+use regex::Regex;
 
 use super::cell::{self, PlainReader, Spelling};
 use super::json::{Names, Node};
@@ -19,6 +22,14 @@ const MOST_MEMBERS: usize = 200;
 /// A float holds any number of so many digits.
 const FLOAT_DIGITS: usize = 15;
 
+/// Marks a column of text whose cells all look like `01/02/2024`, `$5` or `1,200.50`.
+pub const SPELLED: &str = "mrhost:spelled";
+static SPELLINGS: LazyLock<Regex> = LazyLock::new(|| {
+    let dates = r"\d\d?[/-]\d\d?[/-]\d\d(\d\d)?( [\d: APM]+)?|\d\d?\.\d\d?\.\d{4}";
+    let amounts = r"[-(]?(\$|€|£) ?-?[\d.,]+\)?|-?[\d.]+,[\d.,]+";
+    Regex::new(&format!("^({dates}|{amounts})$")).expect("the pattern is valid")
+});
+
 /// What the values of a column, or of a part of one, have been.
 #[derive(Default)]
 pub struct Guess {
@@ -26,6 +37,9 @@ pub struct Guess {
     present: u64,
     class: Class,
     pub is_of_json: bool,
+    /// How many cells were numbers, and how many dates or amounts that only a stated type reads.
+    numbers: u64,
+    spelled: u64,
 }
 
 #[derive(Default)]
@@ -164,6 +178,8 @@ impl Guess {
             _ => Digits::of(text, true),
         };
         let is_bool = ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word));
+        self.numbers += u64::from(digits.is_some());
+        self.spelled += u64::from(digits.is_none() && SPELLINGS.is_match(text));
         match digits {
             // Some writers put quotes around every cell, so an empty one says nothing of the type.
             _ if text.is_empty() => {}
@@ -283,7 +299,15 @@ impl Guess {
     pub fn for_table(&self, name: &str, may_be_json: bool) -> Guessed {
         let otherwise = (!may_be_json).then_some(&Type::Text);
         let is_unknown = may_be_json && matches!(self.class, Class::Unknown);
-        self.fitting(name, u64::MAX, otherwise).filter(|_| !is_unknown).unwrap_or_else(|| Guessed::json(name))
+        let fitting = self.fitting(name, u64::MAX, otherwise).filter(|_| !is_unknown);
+        let mut guessed = fitting.unwrap_or_else(|| Guessed::json(name));
+        if guessed.column.data_type().is_string()
+            && self.spelled > 0
+            && self.spelled + self.numbers == self.present
+        {
+            guessed.column = guessed.column.with_metadata([(SPELLED, "")]);
+        }
+        guessed
     }
 
     /// The type of a column called `name` in so many rows. Where none holds all its values, `otherwise`.

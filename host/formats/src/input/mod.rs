@@ -42,7 +42,7 @@ pub use census::Census;
 pub use file::{InputFile, Scan};
 pub use fit::{Fit, FitScratch};
 pub use folders::folder_values;
-pub use guess::{Guess, GuessReader, Guessed};
+pub use guess::{Guess, GuessReader, Guessed, SPELLED};
 pub use names::same_name;
 pub use open::Unopened;
 pub use options::{DateOrder, DecimalMark, Division, InputOptions, Quote, TimeFormat};

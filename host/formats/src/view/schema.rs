@@ -83,6 +83,10 @@ impl Viewer {
                 may_be_stated.push(name);
             }
         }
+        // A member of JSON may be too rare for the sample, but a header names every column.
+        let has_header = sampled.len() == filled.len()
+            && sampled.iter().all(|data| data.format != Format::Jsonl)
+            && !columns.is_empty();
         for column in stated {
             let name = column.name();
             let is_misspelt = |own: &Guessed| mrhost_base::error::is_misspelling(own.column.name(), name);
@@ -99,7 +103,7 @@ impl Viewer {
                     "the files state another type for `{}` than `types` does; change it with a cast",
                     excerpt(name)
                 );
-            } else if place.is_none() && columns.iter().any(is_misspelt) {
+            } else if place.is_none() && (has_header || columns.iter().any(is_misspelt)) {
                 let hint = nearest(name, columns.iter().map(|own| own.column.name().as_str()));
                 fail!(Call, "`types` names `{}`, which is no column; {hint}", excerpt(name));
             }

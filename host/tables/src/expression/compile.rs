@@ -11,6 +11,8 @@ use datafusion_sql::sqlparser::ast::{
 use mrhost_base::control::Control;
 use mrhost_base::error::{ErrorKind, OrError, Result, error, excerpt, fail};
 
+use mrhost_base::types::arrow::JSON;
+
 use super::evaluate::Meter;
 use super::node::{Lazy, Node, Operation};
 use super::own::Own;
@@ -115,6 +117,13 @@ impl Compiler<'_> {
 
     fn operation(&mut self, expr: &mut Expr) -> Result<usize> {
         self.meter.check_time()?;
+        self.check_order(expr)?;
+        if !matches!(expr, Expr::Function(function) if syntax::name_of(function) == "json_get") {
+            _ = visit_expressions_mut(expr, |operand| {
+                self.unquote(operand);
+                Continue::<()>(())
+            });
+        }
         let lazy = self.lazy(expr)?;
         let (operation, operands, of) = match self.own(expr)? {
             Some((own, text)) => {
@@ -148,6 +157,32 @@ impl Compiler<'_> {
             return Ok(self.push(node));
         }
         Ok(self.constant(ScalarValue::try_from_array(&value, 0).or_error(ErrorKind::Call, || "a constant")?))
+    }
+
+    /// The column that an operand names, if it is just that.
+    fn column_of(&self, operand: &Expr) -> Option<&Column> {
+        let Operation::Input(id) = self.nodes[number(operand)?].operation else { return None };
+        self.formula.inputs.iter().find(|column| column.id == id)
+    }
+
+    fn check_order(&self, expr: &Expr) -> Result<()> {
+        use BinaryOperator::{Gt, GtEq, Lt, LtEq};
+        let compared = match expr {
+            Expr::BinaryOp { left, op: Lt | LtEq | Gt | GtEq, right } => vec![left, right],
+            Expr::Between { expr, .. } => vec![expr],
+            _ => Vec::new(),
+        };
+        compared.into_iter().filter_map(|operand| self.column_of(operand)).try_for_each(Column::check_order)
+    }
+
+    /// A column of JSON counts as its text, in which a string has no quotes.
+    fn unquote(&mut self, operand: &mut Expr) {
+        if self.column_of(operand).is_some_and(|column| column.field.extension_type_name() == Some(JSON)) {
+            let own = Own::JsonGet(Vec::new());
+            let (of, operands) = (own.data_type(), number(operand).into_iter().collect());
+            let node = self.push(Node { operation: Operation::Own(own), operands, lazy: Lazy::No, of });
+            *operand = Expr::Identifier(Ident::new(name(node)));
+        }
     }
 
     /// One of our own functions, and the node of the text that it works on.

@@ -80,6 +80,7 @@ pub fn check_function(name: &str) -> Result<()> {
         "strptime" | "to_timestamp" => Some("to_timestamp_micros"),
         "date_diff" | "datediff" => Some("later - earlier"),
         "if" | "iif" => Some("case when"),
+        "row_number" | "rank" | "lag" | "lead" => Some("group_by(…).top or map_groups"),
         "mod" => Some("%"),
         "sign" => Some("signum"),
         "len" => Some("length"),

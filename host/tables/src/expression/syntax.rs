@@ -57,9 +57,17 @@ pub fn parse<T>(text: &str, read: impl FnOnce(&mut Parser) -> Result<T, ParserEr
         fail!(Limit, "an expression may have 256K; join a table in the place of a long list");
     }
     let dialect = Bounded { tries_left: Cell::new(0) };
-    let tokens = Tokenizer::new(&dialect, text)
+    let mut tokens = Tokenizer::new(&dialect, text)
         .tokenize()
         .map_err(|cause| error!(Call, "{}", excerpt(cause.to_string())))?;
+    // To the parser this would be a function, and it is a common name for a column.
+    for token in &mut tokens {
+        if let Token::Word(word) = token
+            && word.keyword == Keyword::USER
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+    }
     let is_data = |token: &&Token| {
         matches!(
             token,

@@ -146,8 +146,10 @@ impl Binder<'_> {
                 if names.is_none() {
                     self.use_whole_rows(table);
                 }
-                let inputs =
-                    names.as_ref().map_or(Ok(table.columns.clone()), |names| table.find_all(names))?;
+                let inputs = names.as_ref().map_or(Ok(table.columns.clone()), |names| table.find_all(names));
+                let inputs = inputs.map_err(|error| {
+                    error.note("a function's arguments name its columns; `**row` takes all")
+                })?;
                 let fields = inputs.iter().map(|column| Ok(Field::new(column.name(), type_of(column)?)));
                 let takes = Type::Struct { name: "Row".into(), fields: fields.collect::<Result<_>>()? };
                 Ok((inputs, takes))

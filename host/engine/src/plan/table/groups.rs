@@ -10,7 +10,7 @@ use super::program::Action;
 use mrhost_base::error::{Result, excerpt, fail};
 use mrhost_guests::guest::steps::{Function, Value};
 use mrhost_tables::Column;
-use mrhost_tables::aggregate::{Aggregate, Aggregation};
+use mrhost_tables::aggregate::{Aggregate, Aggregation, Kind as Folded};
 use mrhost_tables::expression::{Part, aggregate_calls, direction, result_name};
 use mrhost_tables::join::Kind;
 use mrhost_tables::order::{Order, Term};
@@ -42,7 +42,9 @@ impl Binder<'_> {
                 nulls_first,
             })
         };
-        texts.iter().map(term).collect()
+        let terms: Vec<Term> = texts.iter().map(term).collect::<Result<_>>()?;
+        terms.iter().try_for_each(|term| term.column.check_order())?;
+        Ok(terms)
     }
 
     fn number(&mut self, table: &mut Table, seed: Option<u64>) -> Column {
@@ -127,6 +129,12 @@ impl Binder<'_> {
                 let arguments: Vec<Column> = parts
                     .map(|part| self.compute(&mut rows, name, text, part, &table.columns))
                     .collect::<Result<_>>()?;
+                if !matches!(
+                    found.kind,
+                    Folded::Count | Folded::CountDistinct | Folded::First | Folded::Last | Folded::List
+                ) {
+                    arguments.iter().try_for_each(Column::check_order)?;
+                }
                 let field = found
                     .kind
                     .result(&found.name, &arguments)

@@ -141,7 +141,10 @@ impl Binder<'_> {
         let mut parts = 0;
         let mut fields = Vec::new();
         for column in &table.columns {
-            let of = declared(&column.field).filter(|_| is_plain(&column.field, states_types));
+            // Only rows can show a column of a rest, and one of no known type often has none.
+            let unknown = column.held().is_null().then(|| Type::Option(Type::Text.into()));
+            let of =
+                unknown.or_else(|| declared(&column.field).filter(|_| is_plain(&column.field, states_types)));
             parts += of.as_ref().map_or(0, Type::count_parts);
             // A row numbers the fields whose names differ only in case.
             if let Some(of) = of.filter(|_| parts <= MOST_PARTS && names.insert(column.name().to_lowercase()))
