@@ -7,14 +7,16 @@ SECTIONS: dict[str, dict[str, Case]] = {
     "jobs": jobs.CASES,
     "operations": tables.OPERATIONS,
     "tpch": tables.TPCH,
-    "parquet": tables.OTHERS,
+    "others": tables.OTHERS,
     "own-code": tables.OWN_CODE,
     "pipelines": pipelines.CASES,
     "tools": tools.CASES,
     "streaming": streaming.CASES,
     "engines": engines.CASES,
     "cluster": cluster.CASES,
+    "cluster-tables": cluster.TABLES,
     "memory": memory.SHAPES,
+    "memory-tables": memory.TABLES,
     "tenfold": memory.TENFOLD,
 }
 SUMMARISED = ("jobs", "operations", "tpch")

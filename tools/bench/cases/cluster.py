@@ -22,6 +22,9 @@ CASES = {
     "spark-start": Case("word count of one line", [ours("mrhost", ONE_LINE, "--spark", CLUSTER, runs=3)]),
     "spark-wordcount": _on_cluster("word count, 2 GB", word_count(data.GCIDE_2GB), target=3),
     "spark-sort": _on_cluster("sort, 1 GB", SORT, target=1),
+}
+
+TABLES = {
     "spark-tpch": Case(
         "TPC-H's query 3",
         [

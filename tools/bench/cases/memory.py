@@ -53,18 +53,6 @@ SHAPES = {
             _shape("one thread in 128M", LISTS, "--threads=1", mib=128),
         ],
     ),
-    "shapes-tables": Case(
-        "tables, with one key in half of the rows",
-        [
-            _shape("aggregate", work("group-3", input=synthetic.GROUPS_HOT)),
-            _shape("distinct", work("distinct-rows", input=synthetic.GROUPS_HOT)),
-            _shape("join", work("join-5", left=synthetic.LEFT_HOT, right=synthetic.BIG)),
-            _shape(
-                "join, with that key on the right",
-                work("join-5", left=synthetic.BIG, right=synthetic.LEFT_HOT),
-            ),
-        ],
-    ),
     "shapes-parquet": Case(
         "Parquet",
         [
@@ -80,7 +68,19 @@ def _tenfold(title: str, job: str) -> Case:
     return Case(title, [_shape(name, work(job, input=rows)) for name, rows in sizes.items()])
 
 
-TENFOLD = {
+TABLES = {
+    "shapes-tables": Case(
+        "tables, with one key in half of the rows",
+        [
+            _shape("aggregate", work("group-3", input=synthetic.GROUPS_HOT)),
+            _shape("distinct", work("distinct-rows", input=synthetic.GROUPS_HOT)),
+            _shape("join", work("join-5", left=synthetic.LEFT_HOT, right=synthetic.BIG)),
+            _shape(
+                "join, with that key on the right",
+                work("join-5", left=synthetic.BIG, right=synthetic.LEFT_HOT),
+            ),
+        ],
+    ),
     "aggregate-tenfold": _tenfold("aggregate, a group for each row", "group-10"),
     "distinct-tenfold": _tenfold("distinct", "distinct-rows"),
     "shuffle-tenfold": _tenfold("shuffle", "shuffled-rows"),
@@ -100,6 +100,9 @@ TENFOLD = {
             _shape("20 million", work("join-5", left=synthetic.LEFT_LARGE, right=synthetic.BIG_LARGE)),
         ],
     ),
+}
+
+TENFOLD = {
     "wordcount-tenfold": Case(
         "word count", [_shape("200 MB", WORDS, runs=5), _shape("2 GB", word_count(data.GCIDE_2GB), runs=3)]
     ),

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bench import data, synthetic
-from bench.answers import same_rows_as
+from bench.answers import same_as, same_rows_as
 from bench.cases.common import ours
 from bench.data import Dataset
 from bench.model import Case, Contender, Work
-from bench.programs import script
+from bench.programs import ripgrep_lines, script
 
 duckdb, polars, python = (script(f"tables_with_{name}") for name in ("duckdb", "polars", "python"))
 LEAST_SPEED = 0.4
@@ -83,7 +83,12 @@ _SHOP = {
     "customers": synthetic.SHOP_CUSTOMERS,
 }
 _MAIL = work("mail-orders", orders=data.ORDERS, lineitem=data.LINEITEM)
+_FIND = Work("find-word", [data.GCIDE_200MB], same_as(ripgrep_lines), parameters={"pattern": "Shakespeare"})
 OTHERS = {
+    "find-word": Case(
+        "the lines of 200 MB that have a word, as a table's filter",
+        [ours("mrhost", _FIND), Contender("ripgrep", ripgrep_lines, _FIND, target=0.5)],
+    ),
     "rare-items": _beside_duckdb(
         "as roles: 2% of `lineitem`, with a `rest`", work("rare-items", input=data.LINEITEM), 0.8
     ),

@@ -6,7 +6,7 @@ from bench import data
 from bench.answers import close_to, same_as
 from bench.cases.common import BUDGET, SORT, WORDS, beside_duckdb, ours, word_count
 from bench.model import Case, Contender, Work
-from bench.programs import duckdb, gnu_sort, native, polars, python, ripgrep, ripgrep_lines
+from bench.programs import duckdb, gnu_sort, native, polars, python, ripgrep
 
 TOTALS = Work("emp-dept-total", [data.EMPLOYEES], same_as(duckdb))
 JOIN = Work(
@@ -17,7 +17,6 @@ JOIN = Work(
 )
 PYTHON_WORDS = replace(word_count(data.GCIDE_40MB), job="wordcount-py")
 PYTHON_TFIDF = Work("tfidf-py", [data.FEW_DOCUMENTS], close_to(python))
-FIND = Work("find-word", [data.GCIDE_200MB], same_as(ripgrep_lines), parameters={"pattern": "Shakespeare"})
 # The times on one thread are close, and five runs do not tell them apart on a shared machine.
 CLOSE_RUNS = 9
 
@@ -72,10 +71,6 @@ CASES = {
     "join": beside_duckdb("join of 10 million CSV rows to 1,000", JOIN, target=0.5),
     "grep-regex": _grep("grep for a pattern, 200 MB", "[A-Z][a-z]+ (of|and) [A-Z][a-z]+"),
     "grep-literal": _grep("grep for a word, 200 MB", "Shakespeare"),
-    "find-word": Case(
-        "the lines with that word, as a table's filter",
-        [ours("mrhost", FIND), Contender("ripgrep", ripgrep_lines, FIND, target=0.5)],
-    ),
     "python": _python("word count in Python, 40 MB", PYTHON_WORDS, target=0.5),
     "python-unsandboxed": _python(
         "word count in Python, unsandboxed", PYTHON_WORDS, "--unsandboxed", target=1
