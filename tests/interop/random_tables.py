@@ -226,7 +226,7 @@ class Chains:
             return twin
         theirs = self._stored(query, "was, other" if keeps_right else "was")
         columns = twin.columns | right.columns if keeps_right else twin.columns
-        ours = twin.ours.join(right.ours, on, how)  # type: ignore[arg-type]
+        ours = twin.ours.join(right.ours, on, how)
         return Twin(ours, theirs, columns, [*twin.log, f"{how} join {right.log} {on}"])
 
     def _aggregate(self, twin: Twin) -> Twin:
