@@ -45,8 +45,9 @@ def test_a_random_chain(seed, tmp_path):
     wrong = next((pair for pair in zip(found, expected, strict=True) if not is_same(*pair)), None)
     assert wrong is None, twin.log
 
-    twin.ours.write(tmp_path / "one", output_format="jsonl", threads=1, split_size="16K")
-    twin.ours.write(tmp_path / "small", output_format="jsonl", **SMALL)
+    output_format = ["jsonl", "parquet"][seed % 2]
+    twin.ours.write(tmp_path / "one", output_format=output_format, threads=1, split_size="16K")
+    twin.ours.write(tmp_path / "small", output_format=output_format, **SMALL)
     assert contents(tmp_path / "small") == contents(tmp_path / "one"), twin.log
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ._answers import Answers, MisfitError, Types, type_of_arrow, type_of_value
 from ._codec import Codec, varint
-from ._columns import columns_of, rows_of
+from ._columns import columns_of, joined, rows_of
 from ._compounds import Product
 from ._described import as_row, described, members_of, row_class
 from ._errors import explain
@@ -79,7 +79,7 @@ class Call:
         if self.function.kind in ("column", "filter", "accumulator") and not self.function.takes_all():
             return rows
         if self.is_row_declared:
-            return starmap(self.row.join, rows)
+            return joined(self.row, rows)
         return map(row_class(*names), map(zip, repeat(names), rows))
 
     def _called(self, target: Callable[..., Any], arguments: Iterable[Any]) -> Iterator[Any]:

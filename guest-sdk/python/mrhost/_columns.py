@@ -33,6 +33,14 @@ def rows_of(count: int, columns: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
     return zip(*columns, strict=True) if columns else repeat((), count)
 
 
+def joined(codec: Product, rows: Iterator[tuple[Any, ...]]) -> Iterator[Any]:
+    join = codec.join
+    # A named tuple's own constructor is Python code.
+    if isinstance(join, type) and issubclass(join, tuple) and "_fields" in vars(join):
+        return map(tuple.__new__, repeat(join), rows)
+    return starmap(join, rows)
+
+
 class _Reader:
     def __init__(self, batch: bytes, rows: int, dictionaries_end: int, starts: Iterator[int]) -> None:
         self.batch, self.rows, self.dictionaries_end, self.starts = batch, rows, dictionaries_end, starts
@@ -43,7 +51,7 @@ class _Reader:
             return [None] * self.rows
         if isinstance(codec, Product):
             parts = [self.column(field.codec, None) for field in codec.fields]
-            return list(starmap(codec.join, rows_of(self.rows, parts)))
+            return list(joined(codec, rows_of(self.rows, parts)))
         if isinstance(codec, Option):
             flags = self._cells("B", None)
             if all(flags):

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::dataset::{Dataset, FileSink, Part, TempFiles, WrittenFile, records_layout};
 use crate::engine::Engine;
 use crate::task::{
-    self, Feeder, MapSplit, MapTask, MapWorker, Mapped, Partitions, Reducing, Round, Shuffled, TaskOutput,
-    TaskTime, Tasks, Written, write_mapped,
+    self, Feeder, MapSplit, MapTask, MapWorker, Mapped, Partitions, Reducing, Round, Shuffled, Tally,
+    TaskOutput, TaskTime, Tasks, Written, map_and_write, write_mapped,
 };
 use mrhost_base::control::Event;
 use mrhost_base::error::Result;
@@ -73,16 +73,28 @@ fn each_task<Output: Send>(
     parallel::map_or_help(&round.control().stop, round.budget.threads, tasks.list, help, run)
 }
 
-fn map(round: &Round, worker: &mut MapWorker, number: usize, task: &MapTask) -> Result<Mapped> {
+/// Does the `work` of a map task, and enters it in the ledger.
+fn entered<T>(
+    round: &Round,
+    number: usize,
+    task: &MapTask,
+    work: impl FnOnce() -> Result<(Tally, T)>,
+) -> Result<T> {
     let control = round.control();
     let time = TaskTime::start("map", number, task.name(), &control.stop);
-    let mut mapped = task.run(round, worker)?;
+    let (tally, made) = work()?;
     // The spills will be read again, and the input will not.
     if round.store.is_crowded() {
         task.splits.iter().for_each(|piece| piece.split.uncache());
     }
-    round.ledger.add(time.end(&control.stop), std::mem::take(&mut mapped.tally), control)?;
-    Ok(mapped)
+    round.ledger.add(time.end(&control.stop), tally, control)?;
+    Ok(made)
+}
+
+fn map(round: &Round, worker: &mut MapWorker, number: usize, task: &MapTask) -> Result<Mapped> {
+    entered(round, number, task, || {
+        task.run(round, worker).map(|mut mapped| (std::mem::take(&mut mapped.tally), mapped))
+    })
 }
 
 fn map_only(round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<Part>> {
@@ -90,7 +102,9 @@ fn map_only(round: &Round, tasks: Tasks, destination: TaskOutput) -> Result<Vec<
     let turns = Turns::new();
     let parts = each_task(round, tasks, |worker, number, task| {
         if !destination.is_stream() {
-            return write_mapped(round, destination, &task.splits, &map(round, worker, number, &task)?);
+            return entered(round, number, &task, || {
+                map_and_write(round, worker, &task, destination).map(|written| (written.tally, written.parts))
+            });
         }
         let mut map_and_write_in_turn = || {
             let mapped = map(round, worker, number, &task)?;

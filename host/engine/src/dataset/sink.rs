@@ -44,6 +44,10 @@ impl FileSink {
         }
     }
 
+    pub fn max_file_size(&self) -> Option<u64> {
+        if let Self::Folder(staging, _) = self { staging.max_file_size } else { None }
+    }
+
     /// Takes charge of files that another process wrote here.
     pub fn adopt(&self, files: impl Iterator<Item = Staged>) {
         if let Self::Folder(staging, _) = self {

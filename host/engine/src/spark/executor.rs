@@ -11,7 +11,7 @@ use crate::dataset::{Part, PartId, Phase};
 use crate::plan::Resources;
 use crate::task::{
     self, MapTask, MapWorker, Mapped, Partitions, Reducing, Round, Tally, TaskOutput, TaskTime, Written,
-    write_mapped,
+    map_and_write,
 };
 use mrhost_base::control::{Canceller, Control};
 use mrhost_base::error::{ErrorKind, OrError, Result};
@@ -102,11 +102,11 @@ impl Executor {
             }
             What::Map(task) => {
                 let opened = task.open(&loaded.inputs)?;
-                let mapped = self.map(&round, &opened)?;
                 if stage.reducers == 0 {
-                    let parts = write_mapped(&round, destination, &opened.splits, &mapped)?;
-                    return Ok(Written { parts, tally: mapped.tally });
+                    self.time.name = opened.name();
+                    return map_and_write(&round, &mut MapWorker::default(), &opened, destination);
                 }
+                let mapped = self.map(&round, &opened)?;
                 blocks::send(&round, task.number, mapped.runs, &partitions, &mut self.out)?;
                 Ok(Written { parts: Vec::new(), tally: mapped.tally })
             }

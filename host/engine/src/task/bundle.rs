@@ -58,13 +58,13 @@ impl MapTask {
     }
 
     pub fn run(&self, round: &Round, worker: &mut MapWorker) -> Result<Mapped> {
-        let Some(entry) = &self.entry else { return worker.run(round, self) };
+        let Some(entry) = &self.entry else { return worker.run(round, self, None) };
         if let Some(kept) = entry.load(round)? {
             let size = self.splits.iter().map(|piece| piece.split.weight()).sum();
             round.control().events.tell(Event::Progress(size));
             return Ok(kept);
         }
-        let mapped = worker.run(round, self)?;
+        let mapped = worker.run(round, self, None)?;
         entry.save(round, &mapped)?;
         Ok(mapped)
     }

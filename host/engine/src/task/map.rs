@@ -14,6 +14,7 @@ use mrhost_base::error::{Error, Result, excerpt};
 use mrhost_formats::input::{Batch, Split};
 use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Role, RoleKind};
 use mrhost_shuffle::Run;
+use mrhost_tables::Frames;
 
 /// A trap costs a mapper its state, and only reading the split again from its start brings back the very same.
 /// After so many attempts that is too slow, and a new instance is given only a context of earlier records.
@@ -52,11 +53,12 @@ enum Recovery {
 }
 
 impl MapWorker {
-    pub fn run(&mut self, round: &Round, task: &MapTask) -> Result<Mapped> {
+    /// A `writer` takes the rows of a table, which then make no runs.
+    pub fn run(&mut self, round: &Round, task: &MapTask, writer: Option<&mut Frames>) -> Result<Mapped> {
         let outcome = match &round.stage.table {
             Some(table) => {
                 let buffers = self.buffers.get_or_insert_with(|| MapBuffers::new(round));
-                super::table::map(round, table, task, buffers, &mut self.batch)
+                super::table::map(round, table, task, buffers, &mut self.batch, writer)
             }
             None => self.attempts(round, task),
         };

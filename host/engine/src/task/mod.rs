@@ -33,7 +33,7 @@ pub use bundle::{MapTask, Tasks, bundle, bundle_size};
 pub use feeder::Feeder;
 pub use ledger::{Ledger, TaskTime, Totals};
 pub use map::{MapWorker, Mapped};
-pub use part::{Emitted, TaskFiles, TaskOutput, Written, workspace, write_mapped};
+pub use part::{Emitted, TaskFiles, TaskOutput, Written, map_and_write, workspace, write_mapped};
 pub use partitions::Partitions;
 pub use records::parse;
 pub use reduce::{Reducing, Shuffled};

@@ -8,14 +8,16 @@ use mrhost_wire::batch::{each_pair, put_pair};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{MapSplit, Mapped, Round, Tally};
+use super::{MapSplit, MapTask, MapWorker, Mapped, Round, Tally};
 use crate::dataset::{FileSink, Part, PartId, Phase};
+use crate::plan::table::Sink;
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_base::parallel::Chunks;
 use mrhost_formats::Filler;
 use mrhost_formats::output::{Layout, Renderer, Router, Workspace, Writer};
 use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
+use mrhost_tables::{Column, Frame};
 
 #[derive(Clone, Copy)]
 pub enum TaskOutput<'d, 'w> {
@@ -106,7 +108,7 @@ impl TaskFiles<'_> {
         let mut parts = Vec::new();
         if self.layout.is_partitioned() {
             produce(&mut keep)?;
-        } else if self.max_file_size().is_some() {
+        } else if self.home.max_file_size().is_some() {
             if !self.is_lazy && !self.layout.learns_columns() {
                 keep(&self.main.output, &[])?;
             }
@@ -136,7 +138,7 @@ impl TaskFiles<'_> {
         merge.enter(&KeyRange::default())?;
         while let Some(name) = merge.peek().map(|(name, _)| name.to_vec()) {
             self.control.stop.check()?;
-            if let Some(most) = self.max_file_size() {
+            if let Some(most) = self.home.max_file_size() {
                 parts.extend(self.write_rolled(&name, most, &mut merge)?);
                 continue;
             }
@@ -149,10 +151,6 @@ impl TaskFiles<'_> {
             })?);
         }
         Ok(parts)
-    }
-
-    fn max_file_size(&self) -> Option<u64> {
-        if let FileSink::Folder(staging, _) = self.home { staging.max_file_size } else { None }
     }
 
     /// Writes what `merge` has next for the output `name`, in files of at most `most` bytes.
@@ -240,6 +238,50 @@ impl<'e, 's> Emitted<'e, 's> {
         self.main.flush(&mut |chunk| (self.sink)("", chunk))?;
         Ok(self.main.records + self.named.records)
     }
+}
+
+/// Runs a task of a map-only stage, and writes its output. Where it can, a table is written as its columns come.
+pub fn map_and_write(
+    round: &Round,
+    worker: &mut MapWorker,
+    task: &MapTask,
+    destination: TaskOutput,
+) -> Result<Written> {
+    if let (TaskOutput::Files(layout, home), [piece], None) = (destination, &task.splits[..], &task.entry)
+        && let Some(Sink::Records { columns, .. }) = round.stage.table.as_ref().map(|table| table.last_sink())
+        && layout.takes_columns()
+        && home.max_file_size().is_none()
+    {
+        let id = PartId { output: String::new(), phase: Phase::Map, task: piece.part };
+        let mut tally = Tally::default();
+        let file = home.write_part(layout, &id, &workspace(round.control(), &round.store), |writer| {
+            write_columns(round, worker, task, columns, writer).map(|own| tally = own)
+        })?;
+        let is_wanted = !round.lazy_output || tally.counters.map_output_records > 0;
+        return Ok(Written { parts: is_wanted.then_some(Part { id, file }).into_iter().collect(), tally });
+    }
+    let mapped = task.run(round, worker)?;
+    Ok(Written { parts: write_mapped(round, destination, &task.splits, &mapped)?, tally: mapped.tally })
+}
+
+fn write_columns(
+    round: &Round,
+    worker: &mut MapWorker,
+    task: &MapTask,
+    columns: &[Column],
+    writer: &mut Writer,
+) -> Result<Tally> {
+    let mut emitted = 0;
+    let mut write = |frame: Frame| {
+        let size = frame.size() as u64;
+        emitted += size;
+        round.control().quotas.emit(size)?;
+        writer.write_columns(&frame.select(columns))
+    };
+    let mut tally = worker.run(round, task, Some(&mut write))?.tally;
+    tally.emitted += emitted;
+    tally.counters.map_output_bytes = emitted;
+    Ok(tally)
 }
 
 /// Writes the output of a task of a map-only stage: a part for each of its pieces.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
+use memchr::memmem::Finder;
 use mrhost_wire::batch::Entry;
 use mrhost_wire::{Buffer, ValueDecoder, take_varint};
 
@@ -47,6 +48,9 @@ pub struct Wishes {
 /// Some records of a split: as rows in the value encoding, or as columns.
 pub struct Batch {
     pub wishes: Wishes,
+    pub(crate) sought: Option<Finder<'static>>,
+    /// How many records were left out, as in [`Self::seek`].
+    pub unsought: usize,
     /// One for each field, in the place of `data` and `entries`. Offsets then count rows from `base`.
     pub columns: Option<RecordBatch>,
     pub has_references: bool,
@@ -70,6 +74,8 @@ impl Default for Batch {
         let (data, text, most) = (Buffer::new(), Buffer::new(), i32::MAX as usize);
         Self {
             wishes: Wishes::default(),
+            sought: None,
+            unsought: 0,
             columns: None,
             has_references: false,
             base: 0,
@@ -85,7 +91,13 @@ impl Default for Batch {
 }
 
 impl Batch {
+    /// From now on, a reader may leave out the records that lack `text`.
+    pub fn seek(&mut self, text: Option<&str>) {
+        self.sought = text.map(|text| Finder::new(text).into_owned());
+    }
+
     pub fn clear(&mut self) {
+        self.unsought = 0;
         self.columns = None;
         self.has_references = false;
         self.data.clear();

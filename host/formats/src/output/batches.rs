@@ -100,11 +100,14 @@ impl<W: Write + Send> BatchWriter<W> {
         if builders.rows == 0 {
             return Ok(());
         }
-        let batch = builders.take().map_err(Error::other)?;
-        let arrays =
-            batch.columns().iter().zip(self.schema.fields()).map(|(array, column)| conform_to(array, column));
-        let arrays = arrays.collect::<Result<_>>()?;
-        self.write(arrays)
+        self.write_conformed(builders.take().map_err(Error::other)?.columns())
+    }
+
+    /// Appends an array for each column, of any type that fits it.
+    pub fn write_conformed(&mut self, arrays: &[ArrayRef]) -> Result<()> {
+        let conformed =
+            arrays.iter().zip(self.schema.fields()).map(|(array, column)| conform_to(array, column));
+        self.write(conformed.collect::<Result<_>>()?)
     }
 
     pub fn memory(&self) -> usize {

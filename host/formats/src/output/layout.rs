@@ -6,6 +6,7 @@ use mrhost_base::types::rest::Member;
 use mrhost_base::types::{Checker, Field, Pair, Type, write_string};
 use mrhost_wire::Buffer;
 
+use super::parquet::is_flat;
 use super::partition::Partitioning;
 use crate::columns::without_zones;
 use crate::input::Input;
@@ -107,6 +108,16 @@ impl Layout {
 
     pub fn is_partitioned(&self) -> bool {
         self.partitioning.is_some()
+    }
+
+    /// Whether a table's columns can be written as they are, to the same bytes as its rows would be.
+    pub fn takes_columns(&self) -> bool {
+        let stated = self.stated.iter().map(|column| column.name());
+        self.format == Format::Parquet
+            && !self.is_partitioned()
+            && stated.eq(self.columns.iter().map(|field| &field.name))
+            && self.stated.iter().all(is_flat)
+            && !self.has_rest
     }
 
     /// Whether a file learns its columns from its rows. One with no rows would disagree with the others.

@@ -1,12 +1,13 @@
 //! Writes Arrow batches as Parquet.
 //!
 //! A row group is gathered, and then encoded one column after another. So only one column's dictionary and compressor
-//! are in memory, however wide the table is.
+//! are in memory, however wide the table is. A flat table gets the same bytes however its rows were cut into batches.
 
 use std::io::Write;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{FieldRef, Schema, SchemaRef};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
+use arrow_select::concat::concat;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::basic::Compression;
@@ -24,13 +25,58 @@ const FOR_EACH_COLUMN: usize = 32 << 10;
 const WIDE_ROW_GROUP: usize = 24 << 20;
 /// About what the library keeps for such an entry.
 const FOOTER_ENTRY: usize = 1 << 10;
+/// The library looks at the size of a page after so many rows of each array that it gets.
+const PIECE: usize = 1024;
 
 pub struct Writer<W: Write + Send> {
     out: SerializedFileWriter<W>,
-    /// The batches of the open group, and their bytes.
-    group: Vec<RecordBatch>,
+    schema: SchemaRef,
+    is_flat: bool,
+    /// For each column, its arrays in the open group; and their bytes.
+    group: Vec<Vec<ArrayRef>>,
     pending: usize,
     group_size: usize,
+}
+
+/// Whether the size of each value is plain to see.
+pub(super) fn is_flat(column: &FieldRef) -> bool {
+    use DataType::{Binary, Boolean, LargeBinary, LargeUtf8, Utf8};
+    let of = column.data_type();
+    of.is_primitive() || matches!(of, Boolean | Utf8 | Binary | LargeUtf8 | LargeBinary)
+}
+
+/// The bytes of the first `rows` of a flat batch.
+fn flat_size(batch: &RecordBatch, rows: usize) -> usize {
+    let size = |array: &ArrayRef| match array.data_type() {
+        DataType::Utf8 | DataType::Binary => {
+            let data = array.to_data();
+            4 * rows + (data.buffer::<i32>(0)[rows] - data.buffer::<i32>(0)[0]) as usize
+        }
+        DataType::LargeUtf8 | DataType::LargeBinary => {
+            let data = array.to_data();
+            8 * rows + (data.buffer::<i64>(0)[rows] - data.buffer::<i64>(0)[0]) as usize
+        }
+        other => rows * other.primitive_width().unwrap_or(1),
+    };
+    batch.columns().iter().map(size).sum()
+}
+
+/// Calls `each` with the values of `arrays`, [`PIECE`] at a time.
+fn each_piece(arrays: Vec<ArrayRef>, mut each: impl FnMut(ArrayRef) -> Result<()>) -> Result<()> {
+    let joined = |parts: Vec<ArrayRef>| concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+    let mut parts = Vec::new();
+    let mut wanted = PIECE;
+    for mut array in arrays {
+        while array.len() >= wanted {
+            parts.push(array.slice(0, wanted));
+            array = array.slice(wanted, array.len() - wanted);
+            wanted = PIECE;
+            each(joined(std::mem::take(&mut parts))?)?;
+        }
+        wanted -= array.len();
+        parts.extend(Some(array).filter(|array| !array.is_empty()));
+    }
+    if parts.is_empty() { Ok(()) } else { each(joined(parts)?) }
 }
 
 /// A writer for each leaf of `column`. The library makes those of a whole file at once, at 70 KB each, so these are of
@@ -60,16 +106,39 @@ impl<W: Write + Send> Writer<W> {
             // In groups of this size, a larger dictionary has few repeats to pay for it.
             .set_dictionary_page_size_limit(128 << 10)
             .build();
-        let (out, _) = ArrowWriter::try_new(out, schema, Some(properties))?.into_serialized_writer()?;
+        let (out, _) =
+            ArrowWriter::try_new(out, schema.clone(), Some(properties))?.into_serialized_writer()?;
         let group_size =
             (FOR_EACH_COLUMN * out.schema_descr().num_columns()).clamp(ROW_GROUP, WIDE_ROW_GROUP);
-        Ok(Self { out, group: Vec::new(), pending: 0, group_size })
+        let group = vec![Vec::new(); schema.fields().len()];
+        Ok(Self { out, is_flat: schema.fields().iter().all(is_flat), schema, group, pending: 0, group_size })
     }
 
-    pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        let sizes = batch.columns().iter().map(|array| array.to_data().get_slice_memory_size());
-        self.pending += sizes.sum::<Result<usize, _>>()?;
-        self.group.push(batch);
+    pub fn write(&mut self, mut batch: RecordBatch) -> Result<()> {
+        if !self.is_flat {
+            let sizes = batch.columns().iter().map(|array| array.to_data().get_slice_memory_size());
+            return self.gather(&batch, sizes.sum::<Result<usize, _>>()?);
+        }
+        while batch.num_rows() > 0 {
+            let rows = self.rows_for_group(&batch);
+            self.gather(&batch.slice(0, rows), flat_size(&batch, rows))?;
+            batch = batch.slice(rows, batch.num_rows() - rows);
+        }
+        Ok(())
+    }
+
+    /// The rows of a flat batch up to the one that fills the open group, or all.
+    fn rows_for_group(&self, batch: &RecordBatch) -> usize {
+        let has_room_after = |rows: usize| self.pending + flat_size(batch, rows) < self.group_size;
+        if has_room_after(batch.num_rows()) {
+            return batch.num_rows();
+        }
+        (0..batch.num_rows()).collect::<Vec<_>>().partition_point(|&rows| has_room_after(rows))
+    }
+
+    fn gather(&mut self, batch: &RecordBatch, size: usize) -> Result<()> {
+        self.pending += size;
+        self.group.iter_mut().zip(batch.columns()).for_each(|(arrays, array)| arrays.push(array.clone()));
         if self.pending >= self.group_size { self.close_group() } else { Ok(()) }
     }
 
@@ -81,18 +150,21 @@ impl<W: Write + Send> Writer<W> {
     }
 
     fn close_group(&mut self) -> Result<()> {
-        let batches = std::mem::take(&mut self.group);
         self.pending = 0;
-        let Some(first) = batches.first() else { return Ok(()) };
+        if self.group.iter().all(Vec::is_empty) {
+            return Ok(());
+        }
         let properties =
             self.out.properties().as_ref().clone().into_builder().set_key_value_metadata(None).build();
         let mut group = self.out.next_row_group()?;
-        for (index, column) in first.schema_ref().fields().iter().enumerate() {
+        for (column, arrays) in self.schema.fields().iter().zip(&mut self.group) {
             let mut writers = writers_of(column, properties.clone())?;
-            for batch in &batches {
-                let leaves = compute_leaves(column, batch.column(index))?;
-                writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
-            }
+            let write = |array: ArrayRef| {
+                let leaves = compute_leaves(column, &array)?;
+                writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))
+            };
+            let arrays = std::mem::take(arrays);
+            if self.is_flat { each_piece(arrays, write) } else { arrays.into_iter().try_for_each(write) }?;
             writers.into_iter().try_for_each(|writer| writer.close()?.append_to_row_group(&mut group))?;
         }
         group.close().map(drop)

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 use mrhost_wire::{Buffer, Malformed};
 
@@ -9,7 +10,7 @@ use super::batches::BatchWriter;
 use super::{Layout, Workspace, csv, sequence, table};
 use crate::columns::Builders;
 use crate::{Codec, Compressor, Format, records};
-use mrhost_base::error::{Error, Result, error};
+use mrhost_base::error::{Error, Result, error, fail};
 use mrhost_base::memory::Reservation;
 
 type Out<'w> = &'w mut (dyn Write + Send);
@@ -87,6 +88,13 @@ impl<'w> Writer<'w> {
             _ => return Ok(()),
         };
         reserve(&mut self.reserved, memory)
+    }
+
+    /// Appends an array for each column of a layout that [`Layout::takes_columns`].
+    pub fn write_columns(&mut self, arrays: &[ArrayRef]) -> Result<()> {
+        let Kind::Batches(both) = &mut self.kind else { fail!(System, "{} takes no columns", self.name) };
+        both.0.write_conformed(arrays).map_err(|cause| unwritable(self.name, cause))?;
+        reserve(&mut self.reserved, both.0.memory())
     }
 
     pub fn finish(mut self) -> Result<()> {

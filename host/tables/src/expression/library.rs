@@ -249,6 +249,7 @@ pub fn plan(
             cost,
             cannot_fail: rules::cannot_fail(&expr),
             bounds: rules::bounds(&expr),
+            sought: rules::sought(&expr),
         };
         Ok((library, operands, of))
     })

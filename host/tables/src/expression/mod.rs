@@ -98,6 +98,13 @@ impl Expression {
         self.formula.inputs.first().filter(|_| matches!(self.root().operation, Operation::Input(_)))
     }
 
+    /// For a condition on one column: some text that each value has for which it is true.
+    pub fn sought(&self) -> Option<&str> {
+        let Node { operation: Operation::Library(library), operands, .. } = self.root() else { return None };
+        let is_of_column = matches!(self.nodes[*operands.first()?].operation, Operation::Input(_));
+        library.sought.as_deref().filter(|_| is_of_column)
+    }
+
     /// Whether it has a value for any row, and so may see rows that an earlier step would have dropped.
     pub fn cannot_fail(&self) -> bool {
         self.nodes.iter().all(Node::cannot_fail)

@@ -45,6 +45,8 @@ pub struct Library {
     pub cannot_fail: bool,
     /// What its only operand must be, beside constants, for it to be true.
     pub bounds: Vec<(Operator, ScalarValue)>,
+    /// What that must hold, if it is text.
+    pub sought: Option<String>,
 }
 
 /// The most that an operation can make of its operands.

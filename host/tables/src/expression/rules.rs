@@ -288,6 +288,24 @@ pub fn cannot_fail(expr: &Expr) -> bool {
     expr.exists(can_fail).is_ok_and(|can_fail| !can_fail)
 }
 
+/// Some text, with no line break, that a column holds wherever `expr` is true.
+pub fn sought(expr: &Expr) -> Option<String> {
+    let (column, literal, wildcards): (&Expr, &Expr, &[char]) = match expr {
+        Expr::Like(like) if !like.negated && !like.case_insensitive && like.escape_char.is_none() => {
+            (&like.expr, &like.pattern, &['%', '_', '\\'])
+        }
+        Expr::ScalarFunction(call)
+            if matches!(call.func.name(), "contains" | "starts_with" | "ends_with") =>
+        {
+            (call.args.first()?, call.args.get(1)?, &[])
+        }
+        _ => return None,
+    };
+    let (Expr::Column(_), Expr::Literal(value, _)) = (column, literal) else { return None };
+    let pieces = value.try_as_str()??.split(wildcards).flat_map(|piece| piece.split(['\n', '\r']));
+    pieces.max_by_key(|piece| piece.len()).filter(|piece| !piece.is_empty()).map(String::from)
+}
+
 /// How a column compares with literals wherever `expr` is true.
 pub fn bounds(expr: &Expr) -> Vec<(Operator, ScalarValue)> {
     let bound = |column: &Expr, op: Option<Operator>, literal: &Expr| match (column, literal) {

@@ -1,11 +1,17 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import mrhost
 from logic import outcome
 
 
-def follow(_visitor: int, events: Iterator[mrhost.Row]) -> Iterator[dict[str, str]]:
-    yield {"outcome": outcome((event.time, event.action) for event in events)}
+class Event(NamedTuple):
+    time: int
+    action: str
+
+
+def follow(_visitor: int, events: Iterator[Event]) -> Iterator[dict[str, str]]:
+    yield {"outcome": outcome(events)}
 
 
 @mrhost.pipeline

@@ -141,6 +141,8 @@ impl Binder<'_> {
         let right_ids = ids(of_right.iter().map(|(_, to)| to));
         self.narrow(&mut left, Action::Convert(of_left), None);
         self.narrow(&mut right, Action::Convert(of_right), None);
+        // It keeps a place for `Nodes::thin_right_side`.
+        self.narrow(&mut right, Action::Pass, None);
         let node = self.add(
             vec![left.node, right.node],
             Operator::Join(join.into(), right_ids),

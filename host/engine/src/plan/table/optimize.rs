@@ -1,4 +1,4 @@
-//! Moves filters toward the inputs, puts a join's smaller side on the right, and finds which columns each node needs.
+//! Moves filters toward the inputs, keeps a join's right side small, and finds which columns each node needs.
 //!
 //! None of it depends on the memory or the engine, and none changes a result.
 
@@ -7,9 +7,12 @@ use std::collections::BTreeSet;
 use super::node::{Filter, Node, Nodes, Operator, ids};
 use super::program::{Action, CallKind, Sink};
 use super::sources::Place;
-use mrhost_tables::join::Kind;
+use mrhost_tables::join::{Join, Kind};
 use mrhost_tables::order::Order;
 use mrhost_tables::{Column, Id};
+
+/// A join's right side is thinned where it seems so many times as large as the left.
+const LOPSIDED: f64 = 5.0;
 
 impl Nodes {
     /// With `keeps_calls`, a function's stage has all columns, so that no later step can change what a work folder keeps.
@@ -36,6 +39,8 @@ impl Nodes {
             if !order_matters[index] {
                 node.forget_order(&sizes);
             }
+            self.thin_right_side(index, &sizes);
+            let node = &mut self.all[index];
             let needs = node.settle(&self.columns);
             let orders = node.orders_needed(order_matters[index]);
             for ((from, needs), matters) in node.from.clone().into_iter().zip(needs).zip(orders) {
@@ -43,6 +48,29 @@ impl Nodes {
                 order_matters[from] |= matters;
             }
         }
+    }
+
+    /// Where a join has a far larger right side, a semi join first drops the rows of that which match nothing.
+    fn thin_right_side(&mut self, index: usize, sizes: &[f64]) {
+        let Node { operator: Operator::Join(join, _), from, .. } = &self.all[index] else { return };
+        let (left, right) = (from[0], from[1]);
+        let is_place = matches!(self.all[right].operator, Operator::Narrow(Action::Pass));
+        if !(is_place && sizes[right].is_finite() && LOPSIDED * sizes[left] < sizes[right]) {
+            return;
+        }
+        let mirrored = Join {
+            kind: Kind::Semi,
+            left_keys: join.right_keys.clone(),
+            right_keys: join.left_keys.clone(),
+            nulls_match: join.nulls_match,
+            left: Vec::new(),
+            right: Vec::new(),
+        };
+        self.all[left].takers += 1;
+        let place = &mut self.all[right];
+        place.operator = Operator::Join(mirrored.into(), BTreeSet::new());
+        place.from.push(left);
+        place.label = Some("keep the rows that the left side can match".into());
     }
 
     fn count_takers(&mut self) {

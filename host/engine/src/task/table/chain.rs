@@ -14,7 +14,7 @@ use super::clock::Clock;
 use super::prepared::Ready;
 use super::scan::to_held;
 use super::sinks::Ending;
-use crate::plan::table::{Action, Sink, Step};
+use crate::plan::table::{Action, Step};
 use crate::task::{MapSplit, Round, Tally};
 
 /// A frame that has grown past this goes on in halves.
@@ -49,7 +49,7 @@ impl<'c> Chain<'c> {
         round: &'c Round<'c>,
         steps: &'c [Step],
         ready: &'c [Ready],
-        sink: &'c Sink,
+        ending: Ending<'c>,
         branch: u32,
     ) -> Result<Self> {
         let caller = |step: &'c Step| {
@@ -62,7 +62,7 @@ impl<'c> Chain<'c> {
             seen: vec![0; steps.len()],
             callers: steps.iter().map(caller).collect::<Result<_>>()?,
             guests: Guests::new(round),
-            ending: Ending::new(sink, round)?,
+            ending,
             part: 0,
             clock: Clock::new(steps.len()),
             branch,
@@ -93,6 +93,13 @@ impl<'c> Chain<'c> {
         self.run_from(0, frame, out)?;
         self.clock.enter(0);
         self.reserved.resize(self.ending.memory() + self.guests.memory()).map(drop)
+    }
+
+    /// Counts rows that the reader has left out for the first filter.
+    pub fn count_unread(&mut self, rows: usize) {
+        self.rows_in += rows as u64;
+        let before = self.steps.iter().take_while(|step| matches!(step.action, Action::Pass));
+        (0..before.count()).for_each(|index| self.clock.count(index, rows));
     }
 
     pub fn end_split(&mut self, out: &mut Pairs) -> Result<()> {

@@ -14,30 +14,37 @@ use chain::Chain;
 use mrhost_base::error::Result;
 use mrhost_formats::input::{Batch, Wishes};
 use mrhost_shuffle::Merge;
-use mrhost_tables::{Pairs, aggregate, join, order};
+use mrhost_tables::{Frames, Pairs, aggregate, join, order};
 pub use prepared::Prepared;
 pub use sampler::{GroupSampler, instance_starts};
 use scan::Scanner;
+use sinks::Ending;
 
 use super::collect::{Collector, MapBuffers};
 use super::records::{Findings, Records};
 use super::{MapTask, Mapped, Round, Tally};
 use crate::plan::table::{Merged, Merging, Sink, TableStage};
 
-/// Runs a map task. Its splits are all of one of the stage's reads.
+/// Runs a map task. Its splits are all of one of the stage's reads. With a `writer`, that takes the place of its sink.
 pub fn map(
     round: &Round,
     table: &TableStage,
     task: &MapTask,
     buffers: &mut MapBuffers,
     batch: &mut Batch,
+    writer: Option<&mut Frames>,
 ) -> Result<Mapped> {
     let control = round.control();
     let number = task.splits[0].mapper;
     let branch = &table.branches[number];
     let ready = round.prepared.branch(round, table, number)?;
     let mut collector = Collector::new(round, buffers, 0)?;
-    let mut chain = Chain::new(round, &branch.steps, ready, &branch.sink, number as u32)?;
+    let ending = match writer {
+        Some(writer) => Ending::Writer(writer),
+        None => Ending::new(&branch.sink, round)?,
+    };
+    let mut chain = Chain::new(round, &branch.steps, ready, ending, number as u32)?;
+    batch.seek(scan::sought(branch, ready));
     let mut scanner = Scanner::new(&branch.scan)?;
     let mut mapped = Mapped { runs: Vec::new(), run_counts: Vec::new(), tally: Tally::default() };
     let mut map_all = || -> Result<()> {
@@ -49,6 +56,7 @@ pub fn map(
                 let mut records = Records::new(&stretch, control, batch, &mut findings, wishes)?;
                 while !chain.has_enough() && records.refill(&mut chain.tally)? {
                     collector.expect(records.batch.data.len())?;
+                    chain.count_unread(records.batch.unsought);
                     for frame in scanner
                         .frames(records.batch)
                         .map_err(|error| error.within(&piece.split.file.source.name))?
@@ -98,7 +106,8 @@ pub fn reduce(round: &Round, merging: &Merging, merge: &mut Merge, out: &mut Pai
         return Ok(tally);
     }
     let ready = round.prepared.merging(round, merging)?;
-    let mut chain = Chain::new(round, &merging.steps, ready, &merging.sink, clock::AFTER_SHUFFLE)?;
+    let ending = Ending::new(&merging.sink, round)?;
+    let mut chain = Chain::new(round, &merging.steps, ready, ending, clock::AFTER_SHUFFLE)?;
     let mut reduce_all = || {
         match &merging.merged {
             Merged::Aggregate(aggregation) => {

@@ -44,6 +44,14 @@ pub fn stretches(piece: &MapSplit, branch: &Branch, ready: &[Ready]) -> Vec<MapS
     (!&excluded).set_slices().map(stretch).collect()
 }
 
+/// What a record must have to pass the filter right after its scan, if it is just text.
+pub fn sought<'r>(branch: &Branch, ready: &'r [Ready]) -> Option<&'r str> {
+    let (step, condition) =
+        branch.steps.iter().zip(ready).find(|(step, _)| !matches!(step.action, Action::Pass))?;
+    let is_search = matches!((&branch.scan, &step.action), (Scan::Bare(_), Action::Filter(_)));
+    condition.as_ref().filter(|_| is_search)?.sought()
+}
+
 pub struct Scanner<'s> {
     scan: &'s Scan,
     builders: Vec<Builder>,
@@ -74,6 +82,7 @@ impl<'s> Scanner<'s> {
                     .collect::<Result<Vec<_>>>()?
                     .concat());
             }
+            (Scan::Bare(_), _) if batch.entries.is_empty() => return Ok(Vec::new()),
             (Scan::Bare(column), _) => {
                 return Ok(vec![Frame::new(
                     std::slice::from_ref(column),

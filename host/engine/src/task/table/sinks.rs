@@ -1,8 +1,8 @@
-//! Turns the frames at the end of a task's steps into pairs.
+//! Turns the frames at the end of a task's steps into pairs, or hands them to a writer.
 
 use mrhost_base::error::{Result, fail};
 use mrhost_formats::input::{Batch, Conversion, Input, InputOptions};
-use mrhost_tables::{Column, Frame, Packer, Pairs, aggregate, join, order};
+use mrhost_tables::{Column, Frame, Frames, Packer, Pairs, aggregate, join, order};
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::put_pair;
 
@@ -12,6 +12,7 @@ use crate::task::{MapSplit, Round};
 pub enum Ending<'e> {
     Frames(Packer<'e>),
     Records(Box<Recorder<'e>>),
+    Writer(&'e mut Frames<'e>),
     Fold(Box<aggregate::Folder<'e>>),
     Order(Box<order::Sender<'e>>),
     JoinSide(Box<join::Sender<'e>>),
@@ -54,6 +55,7 @@ impl<'e> Ending<'e> {
         match self {
             Self::Frames(_) => "keep for a later stage",
             Self::Records(_) => "make records",
+            Self::Writer(_) => "write",
             Self::Fold(_) => "fold, and shuffle the groups",
             Self::Order(_) | Self::JoinSide(_) => "shuffle the rows",
         }
@@ -69,6 +71,7 @@ impl<'e> Ending<'e> {
         match self {
             Self::Frames(packer) => packer.add(frame, out),
             Self::Records(recorder) => frame.each_piece(&mut |piece| recorder.add(&piece, out)),
+            Self::Writer(write) => frame.each_piece(*write),
             Self::Fold(folder) => folder.add(frame, out),
             Self::Order(sender) => sender.add(frame, out),
             Self::JoinSide(sender) => sender.add(frame, out),
@@ -94,7 +97,7 @@ impl<'e> Ending<'e> {
 
     pub fn finish(&mut self, out: &mut Pairs) -> Result<()> {
         match self {
-            Self::Frames(_) | Self::Records(_) => Ok(()),
+            Self::Frames(_) | Self::Records(_) | Self::Writer(_) => Ok(()),
             Self::Fold(folder) => folder.finish(out),
             Self::Order(sender) => sender.finish(out),
             Self::JoinSide(sender) => sender.finish(out),

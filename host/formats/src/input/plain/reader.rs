@@ -72,6 +72,14 @@ impl Reader for Records<'_> {
         self.owes_record = false;
         batch.base = offset;
 
+        // The first block may have a byte order mark, or be in doubt.
+        if let Some(sought) = batch.sought.as_ref().filter(|_| offset > 0 && self.is_ready(&batch.data))
+            && let Some(count) = self.shape.search(&batch.data, sought, &mut batch.entries)
+        {
+            self.doubt = None;
+            batch.unsought = count.saturating_sub(batch.entries.len());
+            return Ok(true);
+        }
         let keeps_mark = self.file.input.of == Type::Bytes && self.shape.numbering() == Numbering::None;
         let start = if keeps_mark { 0 } else { first_byte(&batch.data, offset) };
         let ending = self.shape.records(&batch.data, start, &mut batch.entries);

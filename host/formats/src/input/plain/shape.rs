@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use memchr::memmem::Finder;
 use mrhost_wire::batch::Entry;
 
 use crate::input::blocks::Framing;
@@ -11,6 +12,11 @@ use mrhost_base::error::Result;
 pub trait Shape: Framing {
     /// Adds the records of a block, the first of which begins at `start`.
     fn records(&self, block: &[u8], start: usize, entries: &mut Vec<Entry>) -> Ending;
+
+    /// Adds only the records that may have what is `sought`, and returns how many the block has; or else does nothing.
+    fn search(&self, _block: &[u8], _sought: &Finder, _entries: &mut Vec<Entry>) -> Option<usize> {
+        None
+    }
 
     /// What is wrong if `block`, less a byte order mark, is all of a file and has just one record.
     fn doubt(&self, _block: &[u8]) -> Option<&'static str> {
