@@ -103,6 +103,8 @@ fn the_graph_names_stages_loops_and_outputs() {
     };
     let expected = json!({
         "format": 1,
+        "defaults": [],
+        "steps": [],
         "stages": [stage("start", json!({"input": ""})), stage("halve", json!({"loop": 0}))],
         "loops": [{"first": "halve", "last": "halve", "start": {"stage": "start"}, "next": {"stage": "halve"},
                    "until_zero": "large", "most_rounds": 3}],
