@@ -49,7 +49,8 @@ def test_a_search_still_fails_on_a_line_that_is_no_text(tmp_path):
         mrhost.read(tmp_path / "in.txt", format="text").filter("contains(line, 'word')").to_arrow()
 
 
-def test_parquet_has_the_same_bytes_from_columns_and_from_rows(tmp_path):
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_parquet_has_the_same_bytes_from_columns_and_from_rows(is_sorted, tmp_path):
     duckdb.sql(f"""
         COPY (SELECT i, i % 900 AS k, i % 3 = 0 AS flag, (i / 7)::DECIMAL(12, 2) AS amount,
                      date '2024-01-01' + (i % 50)::INT AS day, timestamp '2024-01-01' + to_seconds(i) AS time,
@@ -57,6 +58,7 @@ def test_parquet_has_the_same_bytes_from_columns_and_from_rows(tmp_path):
               FROM range(200_000) AS t(i)) TO '{tmp_path}/left.parquet' (ROW_GROUP_SIZE 200_000)""")
     right = pa.table({"k": range(0, 900, 2), "name": [f"a rather long name {k}" for k in range(450)]})
     table = mrhost.read(tmp_path / "left.parquet").filter("i % 13 <> 0").join(mrhost.read(right), "k", "left")
+    table = table.sort("i") if is_sorted else table
     result = table.write(tmp_path / "columns", output_format="parquet")
     # A work folder keeps a task's rows, so those are written.
     table.write(tmp_path / "rows", output_format="parquet", work_dir=tmp_path / "work")
@@ -82,3 +84,14 @@ def test_a_large_right_side_is_thinned_first(how, tmp_path):
         ORDER BY a {", b" * (how in ("inner", "left"))}""")
     assert pq.read_table(result.files()).equals(expected.to_arrow_table())
     assert dict(rows_of_steps(tmp_path / "r.json"))["keep the rows that the left side can match"] < 100
+
+
+@pytest.mark.parametrize("letters", ["ab é", "a\0"])
+def test_text_goes_through_a_function_unchanged(letters):
+    chance = random.Random(3)
+    lengths = [chance.choice([None, 0, 1, 13, 200]) for _ in range(10_000)]
+    texts = [None if length is None else "".join(chance.choices(letters, k=length)) for length in lengths]
+    table = mrhost.read(pa.table({"text": texts, "n": range(len(texts))}))
+    found = table.select(same=lambda text: text, more=lambda text, n: f"{text}{n}").to_arrow()
+    assert found["same"].to_pylist() == texts
+    assert found["more"].to_pylist() == [f"{text}{n}" for n, text in enumerate(texts)]

@@ -35,6 +35,14 @@ impl<'o> ColumnsWriter<'o> {
         span
     }
 
+    /// The same, with a zero after them, at which an interpreter can split a whole column.
+    #[inline(always)]
+    pub fn ended_text(&mut self, bytes: &[u8]) -> [u32; 2] {
+        let span = self.text(bytes);
+        self.out.push(0);
+        span
+    }
+
     /// Says that all text so far is of dictionaries.
     pub fn end_dictionaries(&mut self) {
         self.note_end(DICTIONARIES_END);

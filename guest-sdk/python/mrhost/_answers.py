@@ -7,11 +7,13 @@ import struct
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import repeat
+from operator import add
 from types import NoneType
 from typing import Any
 
 from ._batches import value_batches
-from ._codec import Codec, show
+from ._codec import SMALL_VARINTS, Codec, show
 from ._compounds import Option, Product
 from ._described import JSON, as_row, described, members_of
 from ._host import Host
@@ -28,6 +30,7 @@ _SCALARS = {
     date: "date",
 }
 _NUMPY_KINDS = {"b": "bool", "i": "i64", "u": "i64", "f": "f64"}
+_TEXTS = ("text", {"option": "text"})
 _DEEPEST = 8
 _MOST_SCALE = 27
 
@@ -64,11 +67,14 @@ class Answers:
 
     def _encoded(self, codec: Codec, items: Sequence[Any]) -> list[bytes]:
         encode = self._checked(codec.value, codec)
-        kinds = set(map(type, items)) - {NoneType}
+        kinds = set(map(type, items))
         # Values of these types are equal only where their encodings are.
-        if kinds in ({str}, {int}, {bool}, {date}) and 2 * len(distinct := set(items)) < len(items):
+        is_plain = kinds - {NoneType} in ({str}, {int}, {bool}, {date})
+        if is_plain and 2 * len(distinct := set(items)) < len(items):
             return list(map({item: encode(item) for item in distinct}.__getitem__, items))
         try:
+            if kinds == {str} and codec.json in _TEXTS:
+                return _encoded_texts(items, isinstance(codec, Option))
             return list(map(codec.value, items))
         except Exception:
             return list(map(encode, items))
@@ -85,6 +91,13 @@ class Answers:
                 raise MisfitError(text) from None
 
         return checked
+
+
+def _encoded_texts(texts: Sequence[str], is_option: bool) -> list[bytes]:
+    """With no Python code for each."""
+    encoded = list(map(str.encode, texts))
+    lengths = map(SMALL_VARINTS.__getitem__, map(len, encoded))
+    return list(map(add, map(add, repeat(b"\1"), lengths) if is_option else lengths, encoded))
 
 
 def _is_immutable(codec: Codec) -> bool:

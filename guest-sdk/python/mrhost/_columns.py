@@ -61,7 +61,11 @@ class _Reader:
         if isinstance(codec, Converted):
             return list(map(codec.lift, self.column(codec.inner, present)))
         if isinstance(codec, String):
-            return self._strings(codec, self._cells("Q", present))
+            spans = self._cells("Q", None)
+            texts = self._split(spans) if codec.json == "text" else None
+            if texts is None:
+                return self._strings(codec, list(compress(spans, present)) if present else spans)
+            return list(compress(texts, present)) if present else texts
         return self._cells(_CELLS[str(codec.json)], present)
 
     def _cells(self, code: str, present: list[int] | None) -> list[Any]:
@@ -69,8 +73,19 @@ class _Reader:
         cells.frombytes(self.batch[start : start + self.rows * cells.itemsize])
         return list(compress(cells, present)) if present else cells.tolist()
 
+    def _is_shared(self, spans: list[int]) -> bool:
+        return bool(spans) and spans[0] & 0xFFFFFFFF < self.dictionaries_end
+
+    def _split(self, spans: list[int]) -> list[str] | None:
+        """All texts of a column at once, unless they are a dictionary's or one holds a zero."""
+        if not spans or self._is_shared(spans):
+            return None
+        start, end = spans[0] & 0xFFFFFFFF, sum(divmod(spans[-1], 1 << 32))
+        texts = self.batch[start:end].decode().split("\0")
+        return texts if len(texts) == len(spans) else None
+
     def _strings(self, codec: String, spans: list[int]) -> list[Any]:
-        is_shared = bool(spans) and spans[0] & 0xFFFFFFFF < self.dictionaries_end
+        is_shared = self._is_shared(spans)
         distinct = list(set(spans)) if is_shared else spans
         halves = array("I", array("Q", distinct).tobytes())
         starts = halves[::2].tolist()

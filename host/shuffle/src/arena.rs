@@ -6,7 +6,7 @@ use super::pages::Pages;
 use mrhost_base::error::Result;
 use mrhost_base::memory::{Pool, Reservation};
 
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// It is reserved from the pool only as it becomes resident.
 pub(super) struct Arena {

@@ -21,11 +21,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use arena::HUGE_PAGE;
 pub use blob::Blob;
 pub use fan_in::{largest_pair, merge_memory, reduce_fan_in};
 pub use head::{prefetch, same_key};
 pub use index::load_indexes;
 pub use merge::Merge;
+pub use pages::Pages;
 pub use ranges::{KeyRange, Outline};
 pub use run::{Run, RunWriter};
 pub use sorter::Sorter;

@@ -127,7 +127,7 @@ impl Store {
         drop(spare);
         while missing > 0 {
             let size = missing.min(CHUNK);
-            chunks.push(Chunk { pages: Pages::new(size)?, _reserved: reserved.split_off(size) });
+            chunks.push(Chunk { pages: Pages::populated(size)?, _reserved: reserved.split_off(size) });
             missing -= size;
         }
         Ok(Some(chunks))

@@ -12,7 +12,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use mrhost_base::error::Result;
 use mrhost_formats::columns::conform;
-use mrhost_shuffle::prefetch;
+use mrhost_shuffle::{HUGE_PAGE, Pages, prefetch};
 
 use crate::column::Column;
 use crate::floats::comparable;
@@ -36,7 +36,7 @@ pub struct Keys {
     slots: Slots,
     hasher: RandomState,
     /// For a key of one small word, its number plus one. The system gives pages only as they are touched.
-    direct: Vec<u32>,
+    direct: Pages,
     largest_direct: usize,
     /// The number of null, where the only column needs all of its word for its values.
     null: Option<u32>,
@@ -143,7 +143,7 @@ impl Keys {
             words: Vec::new(),
             slots: Slots::new(),
             hasher: RandomState::default(),
-            direct: vec![0; if is_direct { room.min(256 << 20) / 4 } else { 0 }],
+            direct: Pages::scattered(if is_direct { room.min(256 << 20) } else { 0 })?,
             largest_direct: 0,
             null: None,
             texts: Texts::default(),
@@ -156,7 +156,7 @@ impl Keys {
     }
 
     pub fn memory(&self) -> usize {
-        let direct = (4 * self.largest_direct).min(4096 * self.len());
+        let direct = (4 * self.largest_direct).min(HUGE_PAGE * self.len());
         8 * self.words.capacity() + self.slots.memory() + direct + self.texts.memory()
     }
 
@@ -200,7 +200,7 @@ impl Keys {
     /// The numbers that one look finds, and the hashes, unless every key is direct.
     fn find_most(&self, packed: &[u64], nulls: Option<&NullBuffer>) -> (Vec<u32>, Vec<u32>) {
         let (mut numbers, hashes) = match self.width {
-            1 if packed.iter().all(|word| self.is_direct(&[*word])) => {
+            1 if packed.iter().max().is_none_or(|largest| self.is_direct(&[*largest])) => {
                 (vec![ABSENT; packed.len()], Vec::new())
             }
             1 => self.guess(packed, 1),
@@ -209,9 +209,10 @@ impl Keys {
             4 => self.guess(packed, 4),
             width => self.guess(packed, width),
         };
-        if !self.direct.is_empty() {
+        // A look at a page that has no key would cost a fault.
+        if let Some(direct) = self.direct().get(..=self.largest_direct) {
             for (number, &word) in numbers.iter_mut().zip(packed) {
-                *number = self.direct.get(word as usize).map_or(*number, |known| known.wrapping_sub(1));
+                *number = direct.get(word as usize).map_or(*number, |known| known.wrapping_sub(1));
             }
         }
         if let Some(nulls) = nulls {
@@ -248,17 +249,23 @@ impl Keys {
     }
 
     #[inline(always)]
+    fn direct(&self) -> &[u32] {
+        bytemuck::cast_slice(self.direct.bytes())
+    }
+
+    #[inline(always)]
     fn is_direct(&self, key: &[u64]) -> bool {
-        key[0] < self.direct.len() as u64
+        key[0] < self.direct().len() as u64
     }
 
     fn insert_direct(&mut self, word: u64) -> u32 {
         let place = word as usize;
-        if self.direct[place] == 0 {
-            self.direct[place] = self.add(&[word]) + 1;
+        if self.direct()[place] == 0 {
+            let known = self.add(&[word]) + 1;
+            bytemuck::cast_slice_mut(self.direct.bytes_mut())[place] = known;
             self.largest_direct = self.largest_direct.max(place);
         }
-        self.direct[place] - 1
+        self.direct()[place] - 1
     }
 
     fn insert_null(&mut self) -> u32 {

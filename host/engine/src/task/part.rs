@@ -8,16 +8,17 @@ use mrhost_wire::batch::{each_pair, put_pair};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{MapSplit, MapTask, MapWorker, Mapped, Round, Tally};
+use super::{MapSplit, Mapped, Round, Tally};
 use crate::dataset::{FileSink, Part, PartId, Phase};
-use crate::plan::table::Sink;
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
 use mrhost_base::parallel::Chunks;
 use mrhost_formats::Filler;
 use mrhost_formats::output::{Layout, Renderer, Router, Workspace, Writer};
 use mrhost_shuffle::{KeyRange, Merge, Run, Sorter, Store, reduce_fan_in};
-use mrhost_tables::{Column, Frame};
+
+/// In the place of an output's name, for a chunk of the main output that is packed columns.
+pub const PACKED: &str = "\0columns";
 
 #[derive(Clone, Copy)]
 pub enum TaskOutput<'d, 'w> {
@@ -117,11 +118,13 @@ impl TaskFiles<'_> {
             let mut is_wanted = !self.is_lazy && !self.layout.learns_columns();
             let main = self.write_part(&self.main.output, |writer| {
                 produce(&mut |name, chunk| {
-                    if !name.is_empty() {
-                        return keep(name, chunk);
-                    }
+                    let write = match name {
+                        "" => Writer::write,
+                        PACKED => Writer::write_packed,
+                        _ => return keep(name, chunk),
+                    };
                     is_wanted |= !chunk.is_empty();
-                    writer.write(chunk)
+                    write(writer, chunk)
                 })
             })?;
             parts.extend(is_wanted.then_some(main));
@@ -238,50 +241,6 @@ impl<'e, 's> Emitted<'e, 's> {
         self.main.flush(&mut |chunk| (self.sink)("", chunk))?;
         Ok(self.main.records + self.named.records)
     }
-}
-
-/// Runs a task of a map-only stage, and writes its output. Where it can, a table is written as its columns come.
-pub fn map_and_write(
-    round: &Round,
-    worker: &mut MapWorker,
-    task: &MapTask,
-    destination: TaskOutput,
-) -> Result<Written> {
-    if let (TaskOutput::Files(layout, home), [piece], None) = (destination, &task.splits[..], &task.entry)
-        && let Some(Sink::Records { columns, .. }) = round.stage.table.as_ref().map(|table| table.last_sink())
-        && layout.takes_columns()
-        && home.max_file_size().is_none()
-    {
-        let id = PartId { output: String::new(), phase: Phase::Map, task: piece.part };
-        let mut tally = Tally::default();
-        let file = home.write_part(layout, &id, &workspace(round.control(), &round.store), |writer| {
-            write_columns(round, worker, task, columns, writer).map(|own| tally = own)
-        })?;
-        let is_wanted = !round.lazy_output || tally.counters.map_output_records > 0;
-        return Ok(Written { parts: is_wanted.then_some(Part { id, file }).into_iter().collect(), tally });
-    }
-    let mapped = task.run(round, worker)?;
-    Ok(Written { parts: write_mapped(round, destination, &task.splits, &mapped)?, tally: mapped.tally })
-}
-
-fn write_columns(
-    round: &Round,
-    worker: &mut MapWorker,
-    task: &MapTask,
-    columns: &[Column],
-    writer: &mut Writer,
-) -> Result<Tally> {
-    let mut emitted = 0;
-    let mut write = |frame: Frame| {
-        let size = frame.size() as u64;
-        emitted += size;
-        round.control().quotas.emit(size)?;
-        writer.write_columns(&frame.select(columns))
-    };
-    let mut tally = worker.run(round, task, Some(&mut write))?.tally;
-    tally.emitted += emitted;
-    tally.counters.map_output_bytes = emitted;
-    Ok(tally)
 }
 
 /// Writes the output of a task of a map-only stage: a part for each of its pieces.

@@ -7,12 +7,14 @@ use mrhost_wire::Buffer;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::direct::Direct;
 use super::groups::Groups;
 use super::instances::{INSTANCE_SIZE, instance_starts};
-use super::part::Emitted;
+use super::part::{Emitted, PACKED};
 use super::resumable::Resumable;
 use super::{Round, Tally, TaskOutput, Written, random, table};
 use crate::dataset::Phase;
+use crate::plan::table::{Merged, Merging};
 use mrhost_base::error::{Error, Result};
 use mrhost_base::parallel::{self, Chunks};
 use mrhost_guests::guest::{Assignment, Blame, Call, Fault, Guest, Io, Role, RoleKind};
@@ -20,6 +22,8 @@ use mrhost_shuffle::{KeyRange, Merge, Outline, Run};
 
 /// Smaller ranges would not repay the hand-over between threads.
 const LEAST_RANGE: u64 = 1 << 20;
+/// While a writer encodes a row group, the other threads must have as much to do.
+const BATCHED_RANGE: u64 = 12 << 20;
 
 /// What the reducers need to know of all map tasks.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -115,7 +119,10 @@ impl<'r, 'w> Reducing<'r, 'w> {
     }
 
     fn range_size(&self) -> u64 {
-        (16 * self.outline.overhead).max(LEAST_RANGE).min(self.round.budget.task as u64 / 3)
+        let total: u64 = self.runs.iter().map(|run| run.size).sum();
+        let is_batched = self.destination.layout().format.takes_batches();
+        let least = if is_batched { (total / 32).clamp(LEAST_RANGE, BATCHED_RANGE) } else { LEAST_RANGE };
+        (16 * self.outline.overhead).max(least).min(self.round.budget.task as u64 / 3)
     }
 }
 
@@ -191,9 +198,7 @@ impl<'r> Task<'_, 'r, '_> {
         let started = Instant::now();
         merge.enter(range)?;
         if let Some(merging) = round.stage.table.as_ref().and_then(|table| table.merging.as_ref()) {
-            let mut emitted = Emitted::new(round.control(), self.shared.destination.layout(), sink);
-            let tally = table::reduce(round, merging, merge, &mut |pairs| emitted.batch("", pairs))?;
-            emitted.finish()?;
+            let tally = self.reduce_table(merging, merge, sink)?;
             let mut total = self.tally.lock();
             total.busy_seconds += started.elapsed().as_secs_f64();
             return total.add(tally, round.control());
@@ -211,6 +216,19 @@ impl<'r> Task<'_, 'r, '_> {
         tally.counters.add(&groups.counters);
         tally.busy_seconds += started.elapsed().as_secs_f64();
         Ok(())
+    }
+
+    fn reduce_table(&self, merging: &Merging, merge: &mut Merge<'r>, sink: &mut Chunks) -> Result<Tally> {
+        let (round, destination) = (self.round, self.shared.destination);
+        // A function that times out runs again, and its frames may then be cut in other places.
+        let has_function = matches!(merging.merged, Merged::Groups(..));
+        if let Some(direct) = Direct::of(round, destination).filter(|_| !has_function) {
+            let mut write = |frame| sink(PACKED, &direct.pack(&frame)?);
+            return table::reduce(round, merging, merge, Some(&mut write), &mut |_| Ok(()));
+        }
+        let mut emitted = Emitted::new(round.control(), destination.layout(), sink);
+        let tally = table::reduce(round, merging, merge, None, &mut |pairs| emitted.batch("", pairs))?;
+        emitted.finish().map(|_| tally)
     }
 
     /// Runs one reducer on this thread, while others merge `ranges` for it.

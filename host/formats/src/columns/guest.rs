@@ -71,7 +71,7 @@ fn put_views<T: ByteViewType + ?Sized>(
     writer: &mut ColumnsWriter,
     spans: &mut Vec<[u32; 2]>,
 ) {
-    spans.extend(array.bytes_iter().map(|bytes| writer.text(bytes)));
+    spans.extend(array.bytes_iter().map(|bytes| writer.ended_text(bytes)));
 }
 
 /// Writes `columns`, which hold the values of `fields`, in Arrow's streaming format. Timestamps have no zone there.

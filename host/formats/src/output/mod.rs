@@ -9,6 +9,7 @@ mod convert;
 mod csv;
 mod layout;
 mod name;
+mod packed;
 mod parquet;
 mod partition;
 mod render;

@@ -29,7 +29,7 @@ enum Kind<'w> {
     Records(records::Writer<Out<'w>>),
 }
 
-fn unwritable(name: &str, cause: std::io::Error) -> Error {
+pub(super) fn unwritable(name: &str, cause: std::io::Error) -> Error {
     if cause.kind() == std::io::ErrorKind::BrokenPipe {
         return Error::broken_pipe();
     }

@@ -74,6 +74,9 @@ impl Staged {
     }
 }
 
+/// Boxed, so that the clients of the stores are not compiled again for each caller.
+type Content<'c> = Box<dyn FnOnce(&mut (dyn Write + Send)) -> Result<()> + 'c>;
+
 impl Staging {
     /// Writes the file `name`. Any number of attempts may do so at once; the commit chooses one.
     pub fn write(
@@ -81,13 +84,16 @@ impl Staging {
         name: &str,
         content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
     ) -> Result<Staged> {
-        let Some((number, meter)) = &self.file else { return self.stage(name, content) };
-        self.stage(&numbered(name, *number)?, |out| {
-            // Such a file is written row by row.
-            let mut out = Metered(BufWriter::with_capacity(256 << 10, out), meter);
-            content(&mut out)?;
-            out.flush().or_error(ErrorKind::System, || format!("cannot write {name}"))
-        })
+        let Some((number, meter)) = &self.file else { return self.stage(name, Box::new(content)) };
+        self.stage(
+            &numbered(name, *number)?,
+            Box::new(|out| {
+                // Such a file is written row by row.
+                let mut out = Metered(BufWriter::with_capacity(256 << 10, out), meter);
+                content(&mut out)?;
+                out.flush().or_error(ErrorKind::System, || format!("cannot write {name}"))
+            }),
+        )
     }
 
     /// The same, for the file `number` among those that a part is cut into.
@@ -96,11 +102,7 @@ impl Staging {
         (Self { file: Some((number, meter.clone())), ..self.clone() }, meter)
     }
 
-    fn stage(
-        &self,
-        name: &str,
-        content: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-    ) -> Result<Staged> {
+    fn stage(&self, name: &str, content: Content) -> Result<Staged> {
         let name = &if self.mode.adds(name) { tagged(name, &self.tag) } else { name.into() };
         match &self.location {
             Location::Local(folder) => local::write(folder, name, content),

@@ -1,13 +1,10 @@
 //! Makes nodes of parsed SQL, from the leaves up. Each is then named `#N` in the operation above it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow::{Break, Continue};
 
 use arrow::array::new_null_array;
 use datafusion_common::ScalarValue;
-use datafusion_sql::sqlparser::ast::{
-    BinaryOperator, Expr, Ident, Value, visit_expressions, visit_expressions_mut,
-};
+use datafusion_sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Value};
 use mrhost_base::control::Control;
 use mrhost_base::error::{ErrorKind, OrError, Result, error, excerpt, fail};
 
@@ -16,6 +13,7 @@ use mrhost_base::types::arrow::JSON;
 use super::evaluate::Meter;
 use super::node::{Lazy, Node, Operation};
 use super::own::Own;
+use super::walk::walk_up;
 use super::{Expression, Formula, library, syntax};
 use crate::aggregate::Kind;
 use crate::column::{Column, find};
@@ -38,8 +36,7 @@ pub fn compile(
 ) -> Result<Expression> {
     let mut compiler =
         Compiler { nodes: Vec::new(), formula, columns, parameters, meter: Meter::for_constants(control) };
-    let visited = visit_expressions_mut(&mut sql, |expr| compiler.replace(expr).map_or_else(Break, Continue));
-    visited.break_value().map_or(Ok(()), Err)?;
+    walk_up(&mut sql, |expr| compiler.replace(expr))?;
     let root = compiler.node_of(&sql)?;
     compiler.nodes.truncate(root + 1);
     Ok(Expression {
@@ -119,10 +116,10 @@ impl Compiler<'_> {
         self.meter.check_time()?;
         self.check_order(expr)?;
         if !matches!(expr, Expr::Function(function) if syntax::name_of(function) == "json_get") {
-            _ = visit_expressions_mut(expr, |operand| {
+            walk_up(expr, |operand| {
                 self.unquote(operand);
-                Continue::<()>(())
-            });
+                Ok(())
+            })?;
         }
         let lazy = self.lazy(expr)?;
         let (operation, operands, of) = match self.own(expr)? {
@@ -132,10 +129,10 @@ impl Compiler<'_> {
             }
             None => {
                 let mut named = BTreeSet::new();
-                _ = visit_expressions(&*expr, |operand| {
+                walk_up(expr, |operand| {
                     named.extend(number(operand));
-                    Continue::<()>(())
-                });
+                    Ok(())
+                })?;
                 let (library, operands, of) = library::plan(expr.clone(), &named, &self.nodes)?;
                 (Operation::Library(library), operands, of)
             }

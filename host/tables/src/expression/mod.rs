@@ -12,6 +12,7 @@ mod own;
 mod pattern;
 mod rules;
 mod syntax;
+mod walk;
 
 use std::collections::BTreeMap;
 

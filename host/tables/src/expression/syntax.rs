@@ -2,11 +2,10 @@
 
 use std::any::TypeId;
 use std::cell::Cell;
-use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion_sql::sqlparser::ast::{
     self, AccessExpr, BinaryOperator, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr,
-    FunctionArguments, Ident, OrderByExpr, OrderBySort, Subscript, Value, VisitMut, VisitorMut,
+    FunctionArguments, Ident, OrderByExpr, OrderBySort, Subscript, Value,
 };
 use datafusion_sql::sqlparser::dialect::{Dialect, GenericDialect};
 use datafusion_sql::sqlparser::keywords::Keyword;
@@ -14,6 +13,7 @@ use datafusion_sql::sqlparser::parser::{Parser, ParserError};
 use datafusion_sql::sqlparser::tokenizer::{Token, Tokenizer};
 use mrhost_base::error::{Error, Result, error, excerpt, fail};
 
+use super::walk::{Moment, walk};
 use super::{Part, within};
 use crate::aggregate::Kind;
 
@@ -104,75 +104,53 @@ fn too_deep() -> Error {
     error!(Limit, "it nests too deeply; make steps of it")
 }
 
-/// Refuses what is too deep, and every form that is not known to be harmless.
-struct Checker {
-    depth: usize,
-}
-
-impl VisitorMut for Checker {
-    type Break = Error;
-
-    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        self.depth += 1;
-        match expr {
-            _ if self.depth > MOST_DEPTH => return Break(too_deep()),
-            // A member's name is no column.
-            Expr::CompoundFieldAccess { access_chain, .. } => {
-                for access in access_chain {
-                    if let AccessExpr::Dot(Expr::Identifier(name)) = access {
-                        *access = member(name);
-                    }
+/// Refuses every form that is not known to be harmless.
+fn check_form(expr: &mut Expr) -> Result<()> {
+    match expr {
+        // A member's name is no column.
+        Expr::CompoundFieldAccess { access_chain, .. } => {
+            for access in access_chain {
+                if let AccessExpr::Dot(Expr::Identifier(name)) = access {
+                    *access = member(name);
                 }
             }
-            Expr::CompoundIdentifier(names) => {
-                let access_chain = names[1..].iter().map(member).collect();
-                *expr = Expr::CompoundFieldAccess {
-                    root: Expr::Identifier(names[0].clone()).into(),
-                    access_chain,
-                };
-            }
-            // As text, so that it is not taken for a decimal.
-            Expr::Value(ast::ValueWithSpan { value: Value::Number(digits, _), .. })
-                if digits.contains(['e', 'E']) =>
-            {
-                let text = Expr::value(Value::SingleQuotedString(digits.clone())).into();
-                let data_type = ast::DataType::DoublePrecision;
-                *expr = Expr::Cast { kind: ast::CastKind::Cast, expr: text, data_type, format: None };
-            }
-            Expr::Value(ast::ValueWithSpan { value: Value::Number(digits, _), .. }) if digits.len() > 39 => {
-                return Break(error!(Call, "a number may have 38 digits; write a float as 1.5e40"));
-            }
-            Expr::Interval(interval) if matches!(*interval.value, Expr::Value(_)) => {}
-            Expr::Identifier(_)
-            | Expr::Value(_)
-            | Expr::TypedString(_)
-            | Expr::Nested(_)
-            | Expr::Array(_) => {}
-            Expr::UnaryOp { .. } | Expr::BinaryOp { .. } | Expr::Between { .. } | Expr::InList { .. } => {}
-            Expr::IsNull(_) | Expr::IsNotNull(_) | Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => {
-            }
-            Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => {}
-            Expr::Like { .. }
-            | Expr::ILike { .. }
-            | Expr::Cast { .. }
-            | Expr::Case { .. }
-            | Expr::Function(_) => {}
-            Expr::Extract { .. } | Expr::AtTimeZone { .. } | Expr::Ceil { .. } | Expr::Floor { .. } => {}
-            Expr::Position { .. } | Expr::Substring { .. } | Expr::Trim { .. } => {}
-            _ => {
-                return Break(error!(
-                    Call,
-                    "it has a form of SQL that expressions lack; docs/tables.md lists those that they have"
-                ));
-            }
         }
-        Continue(())
+        Expr::CompoundIdentifier(names) => {
+            let access_chain = names[1..].iter().map(member).collect();
+            *expr =
+                Expr::CompoundFieldAccess { root: Expr::Identifier(names[0].clone()).into(), access_chain };
+        }
+        // As text, so that it is not taken for a decimal.
+        Expr::Value(ast::ValueWithSpan { value: Value::Number(digits, _), .. })
+            if digits.contains(['e', 'E']) =>
+        {
+            let text = Expr::value(Value::SingleQuotedString(digits.clone())).into();
+            let data_type = ast::DataType::DoublePrecision;
+            *expr = Expr::Cast { kind: ast::CastKind::Cast, expr: text, data_type, format: None };
+        }
+        Expr::Value(ast::ValueWithSpan { value: Value::Number(digits, _), .. }) if digits.len() > 39 => {
+            return Err(error!(Call, "a number may have 38 digits; write a float as 1.5e40"));
+        }
+        Expr::Interval(interval) if matches!(*interval.value, Expr::Value(_)) => {}
+        Expr::Identifier(_) | Expr::Value(_) | Expr::TypedString(_) | Expr::Nested(_) | Expr::Array(_) => {}
+        Expr::UnaryOp { .. } | Expr::BinaryOp { .. } | Expr::Between { .. } | Expr::InList { .. } => {}
+        Expr::IsNull(_) | Expr::IsNotNull(_) | Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => {}
+        Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => {}
+        Expr::Like { .. }
+        | Expr::ILike { .. }
+        | Expr::Cast { .. }
+        | Expr::Case { .. }
+        | Expr::Function(_) => {}
+        Expr::Extract { .. } | Expr::AtTimeZone { .. } | Expr::Ceil { .. } | Expr::Floor { .. } => {}
+        Expr::Position { .. } | Expr::Substring { .. } | Expr::Trim { .. } => {}
+        _ => {
+            return Err(error!(
+                Call,
+                "it has a form of SQL that expressions lack; docs/tables.md lists those that they have"
+            ));
+        }
     }
-
-    fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<Error> {
-        self.depth -= 1;
-        Continue(())
-    }
+    Ok(())
 }
 
 fn member(name: &Ident) -> AccessExpr {
@@ -182,7 +160,19 @@ fn member(name: &Ident) -> AccessExpr {
 }
 
 fn checked(mut expr: Expr) -> Result<Expr> {
-    expr.visit(&mut Checker { depth: 0 }).break_value().map_or(Ok(expr), Err)
+    let mut depth = 0;
+    walk(&mut expr, &mut |part, moment| match moment {
+        Moment::Before if depth == MOST_DEPTH => Err(too_deep()),
+        Moment::Before => {
+            depth += 1;
+            check_form(part)
+        }
+        Moment::After => {
+            depth -= 1;
+            Ok(())
+        }
+    })?;
+    Ok(expr)
 }
 
 fn whole(text: &str) -> Result<Expr> {
@@ -278,22 +268,17 @@ pub fn aggregate_calls(text: &str) -> Result<Vec<Call>> {
 }
 
 fn take_calls(expr: &mut Expr) -> Result<Vec<Call>> {
-    struct Taker(Vec<Call>);
-    impl VisitorMut for Taker {
-        type Break = Error;
-
-        fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-            if let Expr::Function(function) = expr
-                && let Some(kind) = Kind::named(&name_of(function))
-            {
-                self.0.push(call(function, kind).map_or_else(Break, Continue)?);
-                *expr = Expr::Identifier(Ident::new(result_name(self.0.len() - 1)));
-            }
-            Continue(())
+    let mut calls = Vec::new();
+    walk(expr, &mut |part, moment| {
+        if let (Expr::Function(function), Moment::Before) = (&mut *part, moment)
+            && let Some(kind) = Kind::named(&name_of(function))
+        {
+            calls.push(call(function, kind)?);
+            *part = Expr::Identifier(Ident::new(result_name(calls.len() - 1)));
         }
-    }
-    let mut taker = Taker(Vec::new());
-    expr.visit(&mut taker).break_value().map_or(Ok(taker.0), Err)
+        Ok(())
+    })?;
+    Ok(calls)
 }
 
 pub fn name_of(function: &ast::Function) -> String {

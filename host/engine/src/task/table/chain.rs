@@ -42,6 +42,8 @@ pub struct Chain<'c> {
     pub tally: Tally,
     pub rows_in: u64,
     pub rows_out: u64,
+    /// The bytes that went to a writer as columns.
+    pub written: u64,
 }
 
 impl<'c> Chain<'c> {
@@ -72,6 +74,7 @@ impl<'c> Chain<'c> {
             tally: Tally::default(),
             rows_in: 0,
             rows_out: 0,
+            written: 0,
         })
     }
 
@@ -128,6 +131,12 @@ impl<'c> Chain<'c> {
         }
         self.rows_out += frame.rows as u64;
         self.clock.count(self.steps.len(), frame.rows);
+        if let Ending::Writer(_) = self.ending {
+            let size = frame.size() as u64;
+            self.written += size;
+            self.tally.emitted += size;
+            self.round.control().quotas.emit(size)?;
+        }
         if frame.rows == 0 { Ok(()) } else { self.sink(out, |ending, out| ending.add(frame, out)) }
     }
 

@@ -25,7 +25,7 @@ use super::records::{Findings, Records};
 use super::{MapTask, Mapped, Round, Tally};
 use crate::plan::table::{Merged, Merging, Sink, TableStage};
 
-/// Runs a map task. Its splits are all of one of the stage's reads. With a `writer`, that takes the place of its sink.
+/// Runs a map task. Its splits are all of one of the stage's reads.
 pub fn map(
     round: &Round,
     table: &TableStage,
@@ -39,10 +39,7 @@ pub fn map(
     let branch = &table.branches[number];
     let ready = round.prepared.branch(round, table, number)?;
     let mut collector = Collector::new(round, buffers, 0)?;
-    let ending = match writer {
-        Some(writer) => Ending::Writer(writer),
-        None => Ending::new(&branch.sink, round)?,
-    };
+    let ending = Ending::new(&branch.sink, writer, round)?;
     let mut chain = Chain::new(round, &branch.steps, ready, ending, number as u32)?;
     batch.seek(scan::sought(branch, ready));
     let mut scanner = Scanner::new(&branch.scan)?;
@@ -79,20 +76,26 @@ pub fn map(
         Ok(())
     };
     let outcome = map_all();
-    let (rows_in, rows_out) = (chain.rows_in, chain.rows_out);
+    let (rows_in, rows_out, written) = (chain.rows_in, chain.rows_out, chain.written);
     let mut own = chain.into_tally();
     outcome.inspect_err(|_| own.flush_log(control))?;
     let Tally { counters, sample, marks, .. } = collector.into_tally();
     mapped.tally = Tally { sample, marks, ..own };
     let total = &mut mapped.tally.counters;
     (total.map_input_records, total.map_output_records, total.map_output_bytes) =
-        (rows_in, rows_out, counters.map_output_bytes);
+        (rows_in, rows_out, counters.map_output_bytes + written);
     mapped.tally.note_spills(&mapped.runs);
     Ok(mapped)
 }
 
 /// Reduces what `merge` has, which is whole groups.
-pub fn reduce(round: &Round, merging: &Merging, merge: &mut Merge, out: &mut Pairs) -> Result<Tally> {
+pub fn reduce(
+    round: &Round,
+    merging: &Merging,
+    merge: &mut Merge,
+    writer: Option<&mut Frames>,
+    out: &mut Pairs,
+) -> Result<Tally> {
     let control = round.control();
     let temp_dir = round.store.folder();
     if let (Merged::Join(join), Sink::Joined) = (&merging.merged, &merging.sink) {
@@ -106,7 +109,7 @@ pub fn reduce(round: &Round, merging: &Merging, merge: &mut Merge, out: &mut Pai
         return Ok(tally);
     }
     let ready = round.prepared.merging(round, merging)?;
-    let ending = Ending::new(&merging.sink, round)?;
+    let ending = Ending::new(&merging.sink, writer, round)?;
     let mut chain = Chain::new(round, &merging.steps, ready, ending, clock::AFTER_SHUFFLE)?;
     let mut reduce_all = || {
         match &merging.merged {

@@ -26,7 +26,11 @@ pub struct Recorder<'r> {
 }
 
 impl<'e> Ending<'e> {
-    pub fn new(sink: &'e Sink, round: &Round) -> Result<Self> {
+    /// A `writer` takes the place of the sink.
+    pub fn new(sink: &'e Sink, writer: Option<&'e mut Frames>, round: &Round) -> Result<Self> {
+        if let Some(writer) = writer {
+            return Ok(Self::Writer(writer));
+        }
         // A table grows by doubling, so for a moment it takes three times its size.
         let room = round.budget.task / 4;
         Ok(match sink {
