@@ -35,12 +35,12 @@ impl<'r> Router<'r> {
     }
 
     pub fn pair(&mut self, output: &str, key: &[u8], value: &[u8], sink: &mut Chunks) -> Result<()> {
-        self.cutter.cut(self.partitioning, key, value)?;
-        self.cutter.name_folder(self.partitioning, self.control)?;
-        self.cutter.path.push_str(output);
-        if self.cutter.path != self.path {
+        if self.cutter.cut(self.partitioning, key, value)? {
+            self.cutter.name_folder(self.partitioning, self.control)?;
+        }
+        if self.path.strip_prefix(&self.cutter.path) != Some(output) {
             self.flush(sink)?;
-            self.path.clone_from(&self.cutter.path);
+            self.path = [&self.cutter.path, output].concat();
         }
         self.renderer.batch(&self.cutter.pair, &mut |chunk| sink(&self.path, chunk))
     }
@@ -63,6 +63,8 @@ impl<'r> Router<'r> {
 #[derive(Default)]
 struct Cell {
     text: Buffer,
+    /// The value as the row has it, for a declared column.
+    encoded: Vec<u8>,
     is_found: bool,
     is_null: bool,
 }
@@ -81,13 +83,22 @@ struct Cutter {
     has_warned: bool,
 }
 
+fn take_value<'r>(of: &Type, input: &mut ValueDecoder<'r>) -> Decoded<&'r [u8]> {
+    let start = input.0;
+    skip(of, input)?;
+    Ok(&start[..start.len() - input.remaining()])
+}
+
 impl Cutter {
-    fn cut(&mut self, partitioning: &Partitioning, key: &[u8], value: &[u8]) -> Decoded<()> {
+    /// Says whether the folder may differ from that of the last pair.
+    fn cut(&mut self, partitioning: &Partitioning, key: &[u8], value: &[u8]) -> Decoded<bool> {
         let Partitioning { whole, columns, levels, left } = partitioning;
         self.cells.resize_with(levels.len(), Cell::default);
-        for cell in &mut self.cells {
+        let mut may_differ = false;
+        for (cell, _) in self.cells.iter_mut().zip(levels).filter(|(_, level)| level.column.is_none()) {
             cell.text.clear();
             cell.is_found = false;
+            may_differ = true;
         }
         self.row.clear();
         self.left.clear();
@@ -96,9 +107,15 @@ impl Cutter {
         for (index, column) in columns.iter().enumerate() {
             if let Some(level) = levels.iter().position(|level| level.column == Some(index)) {
                 let cell = &mut self.cells[level];
-                cell.is_found = true;
-                cell.is_null = matches!(column.of, Type::Option(_)) && input.0.starts_with(&[0]);
-                write_cell(&column.of, &mut input, &mut cell.text)?;
+                let encoded = take_value(&column.of, &mut input)?;
+                if !cell.is_found || cell.encoded != encoded {
+                    may_differ = true;
+                    cell.is_found = true;
+                    cell.is_null = matches!(column.of, Type::Option(_)) && encoded.starts_with(&[0]);
+                    encoded.clone_into(&mut cell.encoded);
+                    cell.text.clear();
+                    write_cell(&column.of, &mut ValueDecoder(encoded), &mut cell.text)?;
+                }
             } else if column.of == Type::Rest {
                 let rest = self.editor.copy(input.bytes()?, |name, kind, value| {
                     let is_wanted =
@@ -114,13 +131,11 @@ impl Cutter {
                 })?;
                 rest.finish(&mut self.left);
             } else {
-                let start = input.0;
-                skip(&column.of, &mut input)?;
-                self.left.put(&start[..start.len() - input.remaining()]);
+                self.left.put(take_value(&column.of, &mut input)?);
             }
         }
         self.pair.clear();
-        left.write_pair(&self.left, &mut self.scratch, &mut self.pair)
+        left.write_pair(&self.left, &mut self.scratch, &mut self.pair).map(|()| may_differ)
     }
 
     fn name_folder(&mut self, partitioning: &Partitioning, control: &Control) -> Result<()> {

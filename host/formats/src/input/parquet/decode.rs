@@ -9,7 +9,7 @@ use mrhost_base::types::arrow::{children, retyped};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-    RowSelection, RowSelectionPolicy,
+    RowSelection,
 };
 
 use super::chunks::Chunks;
@@ -22,9 +22,6 @@ const MOST_ROWS: u64 = 4096;
 const MOST_BYTES: u64 = 256 << 10;
 /// A column whose dictionaries have up to so many bytes in the file is decoded to its codes.
 const SMALL_DICTIONARY: i64 = 16 << 10;
-
-/// Rows are skipped, not decoded and filtered, where stretches have so many on average.
-const SKIPPING: RowSelectionPolicy = RowSelectionPolicy::Auto { threshold: 8 };
 
 /// What is read of a file.
 pub struct Projection {
@@ -159,9 +156,7 @@ impl<'g> Group<'g> {
             let builder =
                 builder.with_projection(mask).with_row_groups(vec![index]).with_batch_size(at_once as usize);
             match selection {
-                Some(selection) => {
-                    builder.with_row_selection(selection).with_row_selection_policy(SKIPPING).build()
-                }
+                Some(selection) => builder.with_row_selection(selection).build(),
                 None => builder.build(),
             }
         })?;
