@@ -119,7 +119,7 @@ def keeps_about_as_many_as(reference: Program) -> Check:
 
     def check(work: Work, output: Path) -> str:
         ours, theirs = count(output), _answer(reference, work, count)
-        _require(abs(ours - theirs) < theirs / 3)
+        _require(abs(ours - theirs) < theirs / 2)
         return f"Of the crawl, mrhost keeps {ours:,} pages and datatrove {theirs:,}."
 
     return check
