@@ -10,12 +10,17 @@ use crate::plan::{Output, Plan, Resources, Span, Stage};
 use crate::task::{Budget, Round, RoundId};
 use mrhost_base::control::Control;
 use mrhost_base::error::Result;
+use mrhost_base::memory::Reservation;
 use mrhost_formats::input::Input;
 use mrhost_formats::output::Layout;
 use mrhost_guests::guest::Surroundings;
 use mrhost_guests::plugin::Loader;
 use mrhost_shuffle::Store;
 use mrhost_storage::SideFile;
+
+/// Arrow's arrays come and go too fast to be reserved one by one, and leave gaps in the heap. So a job with tables
+/// sets a quarter of its pool aside for them, up to this.
+const FOR_ARRAYS: u64 = 64 << 20;
 
 pub struct LoadedPlan {
     pub plan: Plan,
@@ -28,6 +33,7 @@ pub struct LoadedPlan {
     loader: Mutex<Loader>,
     pub temp_dir: PathBuf,
     pub store: Arc<Store>,
+    _for_arrays: Reservation,
     /// As in a [`Layout`], once the inputs are found.
     pub(crate) has_local_times: OnceLock<bool>,
 }
@@ -41,6 +47,8 @@ impl LoadedPlan {
             files.insert(name.clone(), Arc::new(SideFile::open(loader.locate(path), &temp_dir)?));
         }
         let store = Store::new(temp_dir.clone(), resources.memory);
+        let has_tables = plan.stages.iter().any(|stage| stage.table.is_some());
+        let for_arrays = if has_tables { FOR_ARRAYS.min(resources.memory / 4) } else { 0 };
         let inputs = plan.readings.iter().enumerate().map(|(number, reading)| Input {
             number,
             earns_quota: reading.is_users,
@@ -49,6 +57,7 @@ impl LoadedPlan {
         });
         Ok(Self {
             inputs: inputs.map(Arc::new).collect(),
+            _for_arrays: store.pool().reserve(for_arrays as usize)?,
             store,
             has_local_times: OnceLock::new(),
             loader: Mutex::new(loader),
