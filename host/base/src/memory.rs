@@ -31,6 +31,16 @@ pub fn fit_allocator_to(memory: u64, threads: usize) {
     }
 }
 
+/// Gives the system the free pages that lie between what is still in use. The allocator alone returns only its last.
+#[allow(unsafe_code)]
+pub fn return_gaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` takes only a number, and locks the allocator.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[allow(unsafe_code)]
 fn keep_freed(bytes: i32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -25,6 +25,8 @@ const FOR_EACH_COLUMN: usize = 32 << 10;
 const WIDE_ROW_GROUP: usize = 24 << 20;
 /// About what the library keeps for such an entry.
 const FOOTER_ENTRY: usize = 1 << 10;
+/// Those entries lie scattered among the freed arrays, so after so many groups the gaps are given back.
+const GROUPS_BETWEEN_TRIMS: usize = 16;
 /// The library looks at the size of a page after so many rows of each array that it gets.
 const PIECE: usize = 1024;
 
@@ -167,7 +169,11 @@ impl<W: Write + Send> Writer<W> {
             if self.is_flat { each_piece(arrays, write) } else { arrays.into_iter().try_for_each(write) }?;
             writers.into_iter().try_for_each(|writer| writer.close()?.append_to_row_group(&mut group))?;
         }
-        group.close().map(drop)
+        group.close()?;
+        if self.out.flushed_row_groups().len().is_multiple_of(GROUPS_BETWEEN_TRIMS) {
+            mrhost_base::memory::return_gaps();
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
