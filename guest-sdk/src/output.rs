@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use mrhost_wire::{Buffer, Malformed, batch};
+use mrhost_wire::{Buffer, ValueEncoder, batch};
 
 use crate::data::Data;
 use crate::fold::HotKeys;
-use crate::record::{write_key, write_value};
+use crate::record::write_key;
 use crate::{Record, Result, host, window};
 
 /// Takes the pairs of a mapper or reducer: keys of type `K`, and values of type `V`. Either may be `()`.
@@ -50,31 +50,9 @@ impl<K: Data, V: Data> Output<'_, K, V> {
     }
 }
 
-/// What a pipeline's join puts before each value of a mapper, to make it an [`Either`](crate::Either).
-#[derive(Clone, Default)]
-pub(crate) struct Tags {
-    /// The index of each variant, from the outermost in.
-    pub variants: Vec<u8>,
-    /// Whether the value is bare, and so needs a length once it is inside another.
-    pub is_bare: bool,
-}
-
-impl Tags {
-    fn put_before_values(&self, pairs: &[u8], tagged: &mut Buffer) {
-        let tag = |key: &[u8], value: &[u8]| -> Result<(), Malformed> {
-            let write_value = |out: &mut Buffer| {
-                out.put(&self.variants);
-                if self.is_bare {
-                    out.put_varint(value.len() as u64);
-                }
-                out.put(value);
-            };
-            batch::write_pair(tagged, |out| out.put(key), write_value);
-            Ok(())
-        };
-        batch::each_pair(pairs, tag).expect("the SDK framed these pairs");
-    }
-}
+/// What a pipeline's joins put before each value of a mapper, to make it an [`Either`](crate::Either): the index of each
+/// variant, from the outermost in.
+pub(crate) type Tags = Vec<u8>;
 
 /// The pairs for one output that are not yet sent.
 #[derive(Default)]
@@ -82,19 +60,18 @@ pub(crate) struct Batch {
     name: String,
     pub pairs: Buffer,
     tags: Tags,
-    tagged: Buffer,
 }
 
 impl Batch {
     #[inline(always)]
     fn add<'k, 'v>(&mut self, key: &impl Record<'k>, value: &impl Record<'v>) {
-        if !add_short(&mut self.pairs, key, value) {
+        if !(self.tags.is_empty() && add_short(&mut self.pairs, key, value)) {
             batch::write_pair(
                 &mut self.pairs,
                 #[inline(always)]
                 |out| write_key(key, out),
                 #[inline(always)]
-                |out| write_value(value, out),
+                |out| write_tagged(&self.tags, value, out),
             );
         }
         self.send_if_full();
@@ -107,15 +84,20 @@ impl Batch {
         }
     }
 
-    #[inline(never)]
     fn send(&mut self) {
-        if self.tags.variants.is_empty() {
-            return send(&self.name, &mut self.pairs);
-        }
-        self.tags.put_before_values(&self.pairs, &mut self.tagged);
-        self.pairs.clear();
-        send(&self.name, &mut self.tagged);
+        send(&self.name, &mut self.pairs);
     }
+}
+
+/// After a tag, text is no longer a whole record, and so needs its length.
+#[inline(always)]
+fn write_tagged<'v>(tags: &[u8], value: &impl Record<'v>, out: &mut Buffer) {
+    if !tags.is_empty() {
+        out.put(tags);
+    } else if let Some(bytes) = value.bare() {
+        return window::put(bytes, out);
+    }
+    value.encode(&mut ValueEncoder(out));
 }
 
 /// Adds the commonest kind of pair, a short piece of the input and a small count, with three stores.

@@ -4,6 +4,9 @@ use std::num::NonZeroU64;
 
 use crate::{Decoded, Malformed};
 
+/// The varints of the numbers below this have at most eight bytes.
+const WORD_VARINTS: u64 = 1 << 56;
+
 /// A growing run of bytes.
 ///
 /// It keeps initialised room past its end, so that a short write is one fixed-width store. A copy of
@@ -109,28 +112,37 @@ impl Buffer {
 
     /// Appends an unsigned LEB128 number.
     #[inline(always)]
-    pub fn put_varint(&mut self, mut number: u64) {
-        let room = self.room(10);
-        let mut length = 0;
-        while number >= 0x80 {
-            room[length] = number as u8 | 0x80;
-            number >>= 7;
-            length += 1;
+    pub fn put_varint(&mut self, number: u64) {
+        match number {
+            ..0x80 => self.push(number as u8),
+            0x80..WORD_VARINTS => {
+                // No branch depends on the length, which differs from one number of a column to the next.
+                let last = number.ilog2() / 7;
+                let goes_on = 0x8080_8080_8080_8080 & ((1 << (8 * last)) - 1);
+                self.put_first((spread(number) | goes_on).to_le_bytes(), last as usize + 1);
+            }
+            _ => self.put_long_varint(number),
         }
-        room[length] = number as u8;
-        self.length += length + 1;
     }
 
-    /// Replaces the `width` placeholder bytes at `at` with varints, moving what follows.
+    #[inline(never)]
+    fn put_long_varint(&mut self, number: u64) {
+        self.put_first((spread(number % WORD_VARINTS) | 0x8080_8080_8080_8080).to_le_bytes(), 8);
+        self.put_varint(number / WORD_VARINTS);
+    }
+
+    /// Replaces the `width` placeholder bytes at `at` with one or two varints, moving what follows.
     #[cold]
     #[inline(never)]
     pub fn splice_varints(&mut self, at: usize, width: usize, numbers: &[u64]) {
+        // A varint spoils the bytes after it, so they are first written at the end.
         let end = self.length;
-        let size: usize = numbers.iter().map(|number| (number | 1).ilog2() as usize / 7 + 1).sum();
-        self.room(size);
-        self.bytes.copy_within(at + width..end, at + size);
-        self.length = at;
         numbers.iter().for_each(|&number| self.put_varint(number));
+        let size = self.length - end;
+        let varints = &mut [0; 20][..size];
+        copy(&self[end..], varints);
+        self.bytes.copy_within(at + width..end, at + size);
+        copy(varints, &mut self.bytes[at..at + size]);
         self.length = end - width + size;
     }
 }
@@ -160,6 +172,14 @@ impl std::io::Write for Buffer {
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
+}
+
+/// Each seven bits of a number below [`WORD_VARINTS`] in a byte of their own.
+#[inline(always)]
+fn spread(number: u64) -> u64 {
+    let halves = (number & 0x0fff_ffff) | number >> 28 << 32;
+    let quarters = (halves & 0x0000_3fff_0000_3fff) | (halves & 0x0fff_c000_0fff_c000) << 2;
+    (quarters & 0x007f_007f_007f_007f) | (quarters & 0x3f80_3f80_3f80_3f80) << 1
 }
 
 /// As `to.copy_from_slice(from)`, but with no call for up to 32 bytes.
@@ -269,9 +289,11 @@ mod tests {
 
     #[test]
     fn a_varint_of_any_length_reads_back_unless_it_is_cut_or_too_large() {
-        for number in (0..64).flat_map(|bits| [1 << bits, u64::MAX >> bits]) {
+        for number in (0..64).flat_map(|bits| [1u64 << bits, u64::MAX >> bits, 0x9e37_79b9_7f4a_7c15 >> bits])
+        {
             let mut out = Buffer::new();
             out.put_varint(number);
+            assert_eq!(out.len() as u32, number.ilog2() / 7 + 1);
             let mut input = &out[..];
             assert_eq!(take_varint(&mut input).ok(), Some(number));
             assert!(input.is_empty());

@@ -199,7 +199,7 @@ impl Graph {
                 .run)();
         }
         let read = self.read()?;
-        let folder = self.stage()?.folder.filter(|_| read.tags.variants.is_empty());
+        let folder = self.stage()?.folder.filter(|_| read.tags.is_empty());
         (read.mapper.run)(folder, read.tags.clone())
     }
 

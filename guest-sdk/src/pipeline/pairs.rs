@@ -15,7 +15,7 @@ use crate::function::needs_no_side;
 use crate::mapper::NamedMapper;
 use crate::output::Tags;
 use crate::partitioner::start_partitioner;
-use crate::{Combiner, Mapper, Partitioner, Record, Reducer, Setup};
+use crate::{Combiner, Mapper, Partitioner, Reducer, Setup};
 
 /// The dataset that `R` emits.
 type Reduced<R> =
@@ -42,8 +42,8 @@ impl<K, V> Pairs<K, V> {
             source: source.clone(),
             mapper: NamedMapper::of::<M>(""),
             #[cfg(not(target_family = "wasm"))]
-            input: M::Input::describe(),
-            tags: Tags { variants: Vec::new(), is_bare: M::Value::BARE },
+            input: <M::Input<'_> as crate::Record>::describe(),
+            tags: Tags::new(),
         };
         let stage = Stage::new(short_name::<M>(), read, PairType::of_mapper::<M>());
         let mut pairs = Self { job: job.share(), stage, name: None, pair: PhantomData };
@@ -75,8 +75,8 @@ impl<K, V> Pairs<K, V> {
     #[track_caller]
     pub fn join<K2: SameKey<K>, V2>(self, other: Pairs<K2, V2>) -> Pairs<K, Either<V, V2>> {
         let (mut left, mut right) = (self.stage, other.stage);
-        left.reads.iter_mut().for_each(|read| read.tags.variants.insert(0, 0));
-        right.reads.iter_mut().for_each(|read| read.tags.variants.insert(0, 1));
+        left.reads.iter_mut().for_each(|read| read.tags.insert(0, 0));
+        right.reads.iter_mut().for_each(|read| read.tags.insert(0, 1));
         let variants =
             [Field::plain("Left", left.mapped.value), Field::plain("Right", right.mapped.value.clone())];
         left.mapped.value = Type::named("enum", "Either", &variants);
