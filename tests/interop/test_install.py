@@ -47,6 +47,7 @@ def repository():
 def install(folder, *arguments):
     """Shares the checkout's compiled dependencies but not its binary, which other tests are using."""
     shared = ["--config", f"build.build-dir='{ROOT / 'target'}'", "--target-dir", folder / "target"]
+    shared += ["--config", ROOT / ".cargo/config.toml"]
     # A profile of its own keeps this build apart from the checkout's, and is quicker.
     shared += [f"--config=profile.release.package.{crate}.opt-level=0" for crate in ["mrhost", *LAYERS]]
     call("cargo", "install", "--locked", "--root", folder, *shared, *arguments, cwd=folder)
