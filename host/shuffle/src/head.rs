@@ -59,3 +59,11 @@ pub fn same_key(one: &[u8], other: &[u8]) -> bool {
             _ => one == other,
         }
 }
+
+/// How many bytes two keys share at their start.
+#[inline(always)]
+pub fn common_prefix(one: &[u8], other: &[u8]) -> usize {
+    let words = one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
+    let same = 8 * words.take_while(|(one, other)| one == other).count();
+    same + one[same..].iter().zip(&other[same..]).take_while(|(one, other)| one == other).count()
+}

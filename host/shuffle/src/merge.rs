@@ -5,13 +5,13 @@ use std::ops::Range;
 use mrhost_wire::Buffer;
 use mrhost_wire::batch::take_pair;
 
-use super::head::head;
+use super::head::{common_prefix, head};
 use super::run::Blocks;
 use super::{KeyRange, Run, RunWriter};
 use mrhost_base::error::Result;
 
 /// A rank is one number. From the top: this many bytes of a key, one byte for how many of them there are (one
-/// more if the key goes on), and 16 bits for the run.
+/// more if the key goes on), and 16 bits for the run. It leaves out the bytes that all keys start with.
 const PREFIX: usize = 13;
 /// The rank of a run that has ended.
 const ENDED: u128 = u128::MAX;
@@ -54,8 +54,8 @@ impl<'r> Cursor<'r> {
     }
 
     #[inline(always)]
-    fn rank(&mut self, run: usize) -> u128 {
-        let key = &self.block[self.key.clone()];
+    fn rank(&mut self, run: usize, shared: usize) -> u128 {
+        let key = self.block.get(self.key.start + shared..self.key.end).unwrap_or_default();
         self.rest = rank(&self.block, &key[key.len().min(PREFIX)..], run);
         rank(&self.block, key, run)
     }
@@ -93,6 +93,8 @@ fn undecided(one: u128, other: u128) -> bool {
 
 pub struct Merge<'r> {
     runs: &'r [Run],
+    /// What all their keys start with.
+    shared: &'r [u8],
     cursors: Vec<Cursor<'r>>,
     /// The winner, then for each inner node the rank that lost there.
     tree: Vec<u128>,
@@ -103,7 +105,9 @@ pub struct Merge<'r> {
 
 impl<'r> Merge<'r> {
     pub fn new(runs: &'r [Run]) -> Self {
-        Self { runs, cursors: Vec::new(), tree: vec![ENDED], end: None, end_rank: ENDED }
+        let of_each = runs.iter().filter_map(|run| run.shared.as_deref());
+        let shared = of_each.reduce(|one, other| &one[..common_prefix(one, other)]).unwrap_or_default();
+        Self { runs, shared, cursors: Vec::new(), tree: vec![ENDED], end: None, end_rank: ENDED }
     }
 
     /// Moves to a range of keys. Over ranges in rising order, no block is read twice.
@@ -112,8 +116,16 @@ impl<'r> Merge<'r> {
             self.seek(&range.start)?;
         }
         self.end.clone_from(&range.end);
-        self.end_rank = range.end.as_ref().map_or(ENDED, |end| rank(end, end, 0));
+        self.end_rank = range.end.as_ref().map_or(ENDED, |end| self.rank_of_end(end));
         Ok(())
+    }
+
+    fn rank_of_end(&self, end: &[u8]) -> u128 {
+        match end.strip_prefix(self.shared) {
+            Some(own) => rank(end, own, 0),
+            None if end < self.shared => 0,
+            None => ENDED,
+        }
     }
 
     fn seek(&mut self, start: &[u8]) -> Result<()> {
@@ -124,7 +136,7 @@ impl<'r> Merge<'r> {
         let mut winners = vec![ENDED; 2 * count.max(1)];
         for (index, (cursor, run)) in self.cursors.iter_mut().zip(self.runs).enumerate() {
             if cursor.skip_to(run, start)? {
-                winners[count + index] = cursor.rank(index);
+                winners[count + index] = cursor.rank(index, self.shared.len());
             }
         }
         self.tree = vec![ENDED; count.max(1)];
@@ -186,7 +198,7 @@ impl<'r> Merge<'r> {
         let run = last as u16 as usize;
         let cursor = &mut self.cursors[run];
         let last_rest = cursor.rest;
-        let mut winner = if cursor.step()? { cursor.rank(run) } else { ENDED };
+        let mut winner = if cursor.step()? { cursor.rank(run, self.shared.len()) } else { ENDED };
         // The same key again in the same run still wins.
         if winner == last && cursor.rest == last_rest && !undecided(last_rest, last_rest) {
             return Ok(());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mrhost_wire::{Buffer, batch};
 
+use super::head::common_prefix;
 use super::index::{Index, IndexWriter};
 use super::store::{Body, Store};
 use mrhost_base::error::Result;
@@ -17,6 +18,8 @@ const HEADER: usize = 12;
 const WRITE: usize = 256 << 10;
 /// After a block that did not shrink by a quarter, so many are not tried.
 const UNTRIED_BLOCKS: u32 = 64;
+/// A run remembers at most so much of what its keys share.
+const MOST_SHARED: usize = 128;
 
 pub struct Run {
     body: Body,
@@ -27,6 +30,8 @@ pub struct Run {
     pub records: u64,
     pub(super) largest_block: usize,
     pub(super) index: Index,
+    /// What all its keys start with, unless it has none.
+    pub(super) shared: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy)]
@@ -139,8 +144,9 @@ pub struct RunWriter {
     run: Run,
     /// Finished blocks not yet written, then the open one.
     pending: Buffer,
-    /// Where the header of the open block is.
+    /// Where the header of the open block is, and its last pair.
     open: usize,
+    last: usize,
     index: IndexWriter,
     /// How many blocks to pass before the next is compressed, if any is.
     untried: Option<u32>,
@@ -157,9 +163,18 @@ impl RunWriter {
         let mut pending = Buffer::new();
         pending.put(&[0; HEADER]);
         Ok(Self {
-            run: Run { body, length: 0, size, records: 0, largest_block: 0, index: Index::default() },
+            run: Run {
+                body,
+                length: 0,
+                size,
+                records: 0,
+                largest_block: 0,
+                index: Index::default(),
+                shared: None,
+            },
             pending,
             open: 0,
+            last: 0,
             index: IndexWriter::new(store),
             untried: compresses.then_some(0),
             packed: Vec::new(),
@@ -173,6 +188,7 @@ impl RunWriter {
         if length >= WRITE {
             return self.write_alone(&source[..length]);
         }
+        self.last = self.pending.len();
         self.pending.put_prefix(source, length);
         if self.pending.len() - self.open >= HEADER + BLOCK { self.close_block(WRITE) } else { Ok(()) }
     }
@@ -192,7 +208,7 @@ impl RunWriter {
     fn write_alone(&mut self, pair: &[u8]) -> Result<()> {
         self.close_block(0)?;
         let run = &mut self.run;
-        let header = enter_block(run, &mut self.index, run.length, pair)?;
+        let header = enter_block(run, &mut self.index, run.length, pair, pair)?;
         run.body.write(run.length, &header.encode())?;
         run.body.write(run.length + HEADER as u64, pair)?;
         run.length += (HEADER + pair.len()) as u64;
@@ -207,7 +223,8 @@ impl RunWriter {
             self.pending.truncate(self.open);
         } else {
             let offset = self.run.length + self.open as u64;
-            let header = enter_block(&mut self.run, &mut self.index, offset, &self.pending[start..])?;
+            let (pairs, last) = (&self.pending[start..], &self.pending[self.last..]);
+            let header = enter_block(&mut self.run, &mut self.index, offset, pairs, last)?;
             self.compress(start);
             let header = Header { stored: self.pending.len() - start, ..header };
             self.pending[self.open..start].copy_from_slice(&header.encode());
@@ -247,10 +264,18 @@ impl RunWriter {
     }
 }
 
-/// Notes that a block of `pairs` starts at `offset`, and returns its header.
-fn enter_block(run: &mut Run, index: &mut IndexWriter, offset: u64, pairs: &[u8]) -> Result<Header> {
+/// Notes that a block of `pairs`, which end with `last`, starts at `offset`. Returns its header.
+fn enter_block(
+    run: &mut Run,
+    index: &mut IndexWriter,
+    offset: u64,
+    pairs: &[u8],
+    mut last: &[u8],
+) -> Result<Header> {
     let (key, _) = batch::take_pair(&mut &pairs[..])?;
     index.add_block(offset, key);
+    let shared = run.shared.get_or_insert_with(|| key[..key.len().min(MOST_SHARED)].into());
+    shared.truncate(common_prefix(shared, batch::take_pair(&mut last)?.0));
     run.largest_block = run.largest_block.max(pairs.len());
     Ok(Header { size: pairs.len(), stored: pairs.len(), checksum: crc32fast::hash(pairs) })
 }

@@ -10,7 +10,7 @@ use mrhost_wire::Decoded;
 use mrhost_wire::batch::take_pair;
 
 use super::code::{Code, Spans};
-use super::head::{head, prefetch};
+use super::head::{common_prefix, head, prefetch};
 use super::radix::{CODE_BITS, OFFSET_BITS, radix_sort};
 use mrhost_base::error::Result;
 
@@ -211,11 +211,4 @@ impl<'p> Sort<'p> {
         }
         Ok(shared.len())
     }
-}
-
-#[inline(always)]
-fn common_prefix(one: &[u8], other: &[u8]) -> usize {
-    let words = one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
-    let same = 8 * words.take_while(|(one, other)| one == other).count();
-    same + one[same..].iter().zip(&other[same..]).take_while(|(one, other)| one == other).count()
 }

@@ -30,6 +30,9 @@ pub struct Sorter {
 }
 
 impl Sorter {
+    /// Enough memory where more runs cost little. Each page of an arena costs time when it is first touched.
+    pub const SMALL: usize = 16 << 20;
+
     /// A sorter that takes at most `memory` bytes. Unless it `sorts`, its runs keep the order of arrival.
     pub fn new(store: Arc<Store>, memory: usize, sorts: bool) -> Self {
         Self {

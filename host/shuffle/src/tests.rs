@@ -112,7 +112,9 @@ fn a_merge_gives_any_ranges_in_any_order() -> Result<()> {
         let model = sorted(pairs);
         let mut merge = Merge::new(&runs);
         let mut random = Rng::with_seed(seed);
-        let mut bounds: Vec<_> = (0..24).map(|_| key(&mut random, seed)).collect();
+        // One in three has another shape, and so lacks what the keys share.
+        let shapes = (0..24).map(|number| if number % 3 == 0 { number / 3 } else { seed });
+        let mut bounds: Vec<_> = shapes.map(|shape| key(&mut random, shape)).collect();
         // First rising ranges with gaps between them, then ranges anywhere.
         bounds[..16].sort();
         for bounds in bounds.chunks(2) {

@@ -29,8 +29,10 @@ impl MapBuffers {
     pub fn new(round: &Round) -> Self {
         let folds = round.stage.table.as_ref().is_some_and(|table| table.branches[0].sink.holds_groups());
         let share = if round.stage.combiner.is_some() || folds { 3 } else { 1 };
+        let sorts = round.stage.reducers > 0;
+        let room = (round.budget.task / share).min(if sorts { usize::MAX } else { Sorter::SMALL });
         Self {
-            sorter: Sorter::new(round.store.clone(), round.budget.task / share, round.stage.reducers > 0),
+            sorter: Sorter::new(round.store.clone(), room, sorts),
             table: Table::default(),
             reserved: Reservation::empty(round.store.pool()),
             claim: Claim::new(round.store.pool()),

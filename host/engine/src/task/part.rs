@@ -94,7 +94,7 @@ impl TaskFiles<'_> {
     /// Named outputs and partitions are sorted by name and written one after the other, so any number need only one
     /// open file.
     pub fn write(&self, produce: impl FnOnce(&mut Chunks) -> Result<()>) -> Result<Vec<Part>> {
-        let mut named = Sorter::new(self.store.clone(), self.room, true);
+        let mut named = Sorter::new(self.store.clone(), self.room.min(Sorter::SMALL), true);
         let mut names = HashSet::new();
         let mut pair = Buffer::new();
         let mut keep = |name: &str, chunk: &[u8]| {

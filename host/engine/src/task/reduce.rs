@@ -52,6 +52,8 @@ pub struct Reducing<'r, 'w> {
     shuffled: &'r Shuffled,
     runs: &'r [Run],
     outline: Outline<'r>,
+    /// The bytes of pairs that a thread takes at a time.
+    range_size: u64,
     destination: TaskOutput<'r, 'w>,
 }
 
@@ -75,7 +77,12 @@ impl<'r, 'w> Reducing<'r, 'w> {
         runs: &'r [Run],
         destination: TaskOutput<'r, 'w>,
     ) -> Self {
-        Self { round, slow_round: round.slowed(), shuffled, runs, outline: Outline::new(runs), destination }
+        let outline = Outline::new(runs);
+        let total: u64 = runs.iter().map(|run| run.size).sum();
+        let is_batched = destination.layout().format.takes_batches();
+        let least = if is_batched { (total / 32).clamp(LEAST_RANGE, BATCHED_RANGE) } else { LEAST_RANGE };
+        let range_size = (16 * outline.overhead).max(least).min(round.budget.task as u64 / 3);
+        Self { round, slow_round: round.slowed(), shuffled, runs, outline, range_size, destination }
     }
 
     /// Reduces `partition`, whose keys are `range`. `merge` serves partition after partition, and saves finding
@@ -117,13 +124,6 @@ impl<'r, 'w> Reducing<'r, 'w> {
         });
         Ok(Written { parts: parts.map_err(|error| self.round.stage.blame_malformed(error))?, tally })
     }
-
-    fn range_size(&self) -> u64 {
-        let total: u64 = self.runs.iter().map(|run| run.size).sum();
-        let is_batched = self.destination.layout().format.takes_batches();
-        let least = if is_batched { (total / 32).clamp(LEAST_RANGE, BATCHED_RANGE) } else { LEAST_RANGE };
-        (16 * self.outline.overhead).max(least).min(self.round.budget.task as u64 / 3)
-    }
 }
 
 /// Whether `key` is in `range`, and not its first.
@@ -138,7 +138,7 @@ impl<'r> Task<'_, 'r, '_> {
             return vec![range.clone()];
         }
         let Reducing { outline, round, .. } = self.shared;
-        let size = self.shared.range_size();
+        let size = self.shared.range_size;
         if !self.starts.is_empty() {
             let start_before =
                 |key: &[u8]| self.starts[..self.starts.partition_point(|start| **start <= *key)].last();
@@ -168,7 +168,7 @@ impl<'r> Task<'_, 'r, '_> {
         let ranges = self.cut(range, threads);
         let budget = self.round.budget;
         // A thread that is ahead must be able to hold what a range turns into.
-        let range_size = self.shared.range_size().max(if self.starts.is_empty() { 0 } else { INSTANCE_SIZE });
+        let range_size = self.shared.range_size.max(if self.starts.is_empty() { 0 } else { INSTANCE_SIZE });
         let room = if ranges.len() == 1 { 0 } else { (4 * range_size as usize).min(budget.task / 2) };
         let each = budget.reducing_memory(self.shared.runs) + room;
         let _reserved = self.round.store.pool().reserve(threads.min(ranges.len()) * each)?;
