@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
 use mrhost_base::error::{error, excerpt};
 use mrhost_base::types::arrow::{UUID, children, decoded, with_children};
 
-use super::batches::conform_to;
+use super::batches::conform_all;
 use crate::Codec;
 
 const SYNC: usize = 16;
@@ -105,10 +105,8 @@ impl<W: Write> Writer<W> {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let arrays =
-            batch.columns().iter().zip(self.schema.fields()).map(|(array, column)| conform_to(array, column));
-        let batch = RecordBatch::try_new(self.schema.clone(), arrays.collect::<Result<_>>()?)
-            .map_err(Error::other)?;
+        let arrays = conform_all(batch.columns(), self.schema.fields())?;
+        let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(Error::other)?;
         let file = self.file_of(Some(&batch))?;
         let block = &file[self.header.len() + SYNC..];
         let sync = self.begin(block)?;

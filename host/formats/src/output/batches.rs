@@ -3,7 +3,7 @@
 use std::io::{Error, Result, Write};
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{Field, FieldRef, SchemaRef};
 use mrhost_base::error::{error, excerpt};
 use mrhost_base::types::arrow::fixed_size;
 use mrhost_wire::batch::take_sized;
@@ -52,6 +52,11 @@ pub fn conform_to(array: &ArrayRef, column: &Field) -> Result<ArrayRef> {
             "the column `{name}` of the output is {of}, which a value does not fit: {why}"
         ))
     })
+}
+
+/// Gives each array the type of its column.
+pub fn conform_all(arrays: &[ArrayRef], columns: &[FieldRef]) -> Result<Vec<ArrayRef>> {
+    arrays.iter().zip(columns).map(|(array, column)| conform_to(array, column)).collect()
 }
 
 impl<W: Write + Send> BatchWriter<W> {
@@ -105,9 +110,7 @@ impl<W: Write + Send> BatchWriter<W> {
 
     /// Appends an array for each column, of any type that fits it.
     pub fn write_conformed(&mut self, arrays: &[ArrayRef]) -> Result<()> {
-        let conformed =
-            arrays.iter().zip(self.schema.fields()).map(|(array, column)| conform_to(array, column));
-        self.write(conformed.collect::<Result<_>>()?)
+        self.write(conform_all(arrays, self.schema.fields())?)
     }
 
     pub fn memory(&self) -> usize {

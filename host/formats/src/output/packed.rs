@@ -6,15 +6,14 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, Schema};
 use mrhost_base::error::{ErrorKind, OrError, Result};
 
-use super::batches::conform_to;
+use super::batches::conform_all;
 use super::writer::unwritable;
 use super::{Layout, Writer};
 
 impl Layout {
     /// An array for each column, where it [`Self::takes_columns`].
     pub fn pack(&self, arrays: &[ArrayRef]) -> Result<Vec<u8>> {
-        let conformed = arrays.iter().zip(&self.stated).map(|(array, column)| conform_to(array, column));
-        let arrays = conformed.collect::<Result<_, _>>().map_err(|cause| unwritable("the output", cause))?;
+        let arrays = conform_all(arrays, &self.stated).map_err(|cause| unwritable("the output", cause))?;
         let pack = || -> Result<_, ArrowError> {
             let batch = RecordBatch::try_new(Schema::new(self.stated.clone()).into(), arrays)?;
             let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;

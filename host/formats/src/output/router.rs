@@ -102,7 +102,7 @@ impl Cutter {
         }
         self.row.clear();
         self.left.clear();
-        whole.write_row(key, value, &mut self.scratch, &mut self.row)?;
+        whole.write_unchecked_row(key, value, &mut self.scratch, &mut self.row)?;
         let mut input = ValueDecoder(&self.row);
         for (index, column) in columns.iter().enumerate() {
             if let Some(level) = levels.iter().position(|level| level.column == Some(index)) {
@@ -134,6 +134,7 @@ impl Cutter {
                 self.left.put(take_value(&column.of, &mut input)?);
             }
         }
+        input.finish()?;
         self.pair.clear();
         left.write_pair(&self.left, &mut self.scratch, &mut self.pair).map(|()| may_differ)
     }
