@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, ByteView, MAX_INLINE_VIEW_LEN, UInt32Array, new_null_array,
+};
 use arrow::compute::{FilterBuilder, concat, take};
 use arrow::datatypes::DataType;
 use mrhost_base::error::Result;
 use mrhost_formats::columns::conform;
+use mrhost_shuffle::prefetch;
 
 use crate::column::{Column, Id, stated_type};
 use crate::refused;
@@ -77,6 +80,21 @@ impl Frame {
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
         self.map(rows.len(), |array| take(array, rows, None))
+    }
+
+    /// Starts to fetch its long texts, for rows that were taken from all over a large frame.
+    pub fn prefetch_texts(&self) {
+        for texts in self.arrays.values().filter_map(|array| array.as_string_view_opt()) {
+            for view in texts.views().iter().map(|&view| ByteView::from(view)) {
+                if view.length > MAX_INLINE_VIEW_LEN
+                    && let Some(buffer) = texts.data_buffers().get(view.buffer_index as usize)
+                {
+                    let start = buffer.as_ptr().wrapping_add(view.offset as usize);
+                    prefetch(start);
+                    prefetch(start.wrapping_add(view.length as usize - 1));
+                }
+            }
+        }
     }
 
     /// The same rows, in a form that keeps no other rows in memory.

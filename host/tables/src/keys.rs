@@ -5,7 +5,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -155,6 +155,12 @@ impl Keys {
         self.count as usize
     }
 
+    /// All keys, if each is one integer and none is null.
+    pub fn integers(&self) -> Option<&[i64]> {
+        let has_only_integers = matches!(self.packings[..], [Packing::Integer { .. }]) && self.null.is_none();
+        has_only_integers.then(|| bytemuck::cast_slice(&self.words))
+    }
+
     pub fn memory(&self) -> usize {
         let direct = (4 * self.largest_direct).min(HUGE_PAGE * self.len());
         8 * self.words.capacity() + self.slots.memory() + direct + self.texts.memory()
@@ -174,7 +180,8 @@ impl Keys {
             *number = match &nulls {
                 Some(nulls) if nulls.is_null(row) => self.insert_null(),
                 _ if self.is_direct(key) => self.insert_direct(key[0]),
-                _ => self.insert_hashed(key, hashes[row]),
+                _ => self
+                    .insert_hashed(key, hashes.get(row).copied().unwrap_or_else(|| hash(&self.hasher, key))),
             };
         }
         Ok(numbers)
@@ -197,11 +204,11 @@ impl Keys {
         Ok(numbers)
     }
 
-    /// The numbers that one look finds, and the hashes, unless every key is direct.
+    /// The numbers that one look finds, and the hashes, unless no slot could have any of the keys.
     fn find_most(&self, packed: &[u64], nulls: Option<&NullBuffer>) -> (Vec<u32>, Vec<u32>) {
         let (mut numbers, hashes) = match self.width {
-            1 if packed.iter().max().is_none_or(|largest| self.is_direct(&[*largest])) => {
-                (vec![ABSENT; packed.len()], Vec::new())
+            width if self.slots.is_empty() || self.are_all_direct(packed) => {
+                (vec![ABSENT; packed.len() / width], Vec::new())
             }
             1 => self.guess(packed, 1),
             2 => self.guess(packed, 2),
@@ -226,9 +233,6 @@ impl Keys {
         let mut hashes = vec![0; packed.len() / width];
         for (place, key) in hashes.iter_mut().zip(packed.chunks_exact(width)) {
             *place = hash(&self.hasher, key);
-        }
-        if self.slots.is_empty() {
-            return (vec![ABSENT; hashes.len()], hashes);
         }
         let mut numbers = self.slots.guess(&hashes);
         for (row, key) in packed.chunks_exact(width).enumerate() {
@@ -256,6 +260,10 @@ impl Keys {
     #[inline(always)]
     fn is_direct(&self, key: &[u64]) -> bool {
         key[0] < self.direct().len() as u64
+    }
+
+    fn are_all_direct(&self, packed: &[u64]) -> bool {
+        packed.chunks(1).all(|key| self.is_direct(key))
     }
 
     fn insert_direct(&mut self, word: u64) -> u32 {
@@ -338,7 +346,12 @@ fn pack(
     arrays: &[ArrayRef],
     rows: usize,
     mut number: impl FnMut(&[u8]) -> u64,
-) -> Result<Vec<u64>> {
+) -> Result<ScalarBuffer<u64>> {
+    // The words under its nulls do not matter, as `Keys::lone_nulls` finds those.
+    if let [Packing::Integer { .. }] = packings {
+        let numbers = conform(&arrays[0], &DataType::Int64).map_err(refused)?;
+        return Ok(numbers.as_primitive::<Int64Type>().values().inner().clone().into());
+    }
     let mut packed = vec![0; rows * width];
     let mut start = 0;
     for (packing, array) in packings.iter().zip(arrays) {
@@ -350,7 +363,7 @@ fn pack(
         }
         start += packing.width();
     }
-    Ok(packed)
+    Ok(packed.into())
 }
 
 /// Stands for each long text by where it is kept.

@@ -15,10 +15,17 @@ pub fn compute(operation: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, of: &Data
         return None;
     };
     let operand = |operand: &Arc<dyn PhysicalExpr>| -> Option<Decimal128Array> {
-        let value: ColumnarValue = operand.evaluate(batch).ok()?;
-        value.into_array(batch.num_rows()).ok()?.as_primitive_opt::<Decimal128Type>().cloned()
+        let array = match operand.evaluate(batch).ok()? {
+            ColumnarValue::Array(array) => array,
+            ColumnarValue::Scalar(constant) if constant.is_null() => return None,
+            ColumnarValue::Scalar(constant) => constant.to_array().ok()?,
+        };
+        array.as_primitive_opt::<Decimal128Type>().cloned()
     };
     let (left, right) = (operand(binary.left())?, operand(binary.right())?);
+    if left.len() != batch.num_rows() && right.len() != batch.num_rows() {
+        return None;
+    }
     let factor =
         |side: &Decimal128Array| 10i64.checked_pow(u32::try_from(scale - side.scale()).ok()?).map(i128::from);
     let units = match binary.op() {
@@ -36,7 +43,8 @@ pub fn compute(operation: &Arc<dyn PhysicalExpr>, batch: &RecordBatch, of: &Data
     Some(Arc::new(Decimal128Array::new(units.into(), nulls).with_data_type(of.clone())))
 }
 
-/// A product of two such numbers, and a sum of them times 10^18 at most, is below 10^38.
+/// None unless all values fit in 64 bits. A product of two of those, and a sum of them times 10^18 at most, is below 10^38.
+/// A side with only one value is a constant.
 #[inline(always)]
 fn each(
     left: &Decimal128Array,
@@ -44,10 +52,15 @@ fn each(
     operation: impl Fn(i128, i128) -> i128,
 ) -> Option<Vec<i128>> {
     let mut all_fit = true;
-    let results = left.values().iter().zip(right.values()).map(|(&one, &other)| {
+    let mut result = |one: i128, other: i128| {
         let short = [one, other].map(|units| i128::from(units as i64));
         all_fit &= (short[0] == one) & (short[1] == other);
         operation(short[0], short[1])
-    });
-    Some(results.collect()).filter(|_| all_fit)
+    };
+    let results = match (&left.values()[..], &right.values()[..]) {
+        (&[one], others) => others.iter().map(|&other| result(one, other)).collect(),
+        (ones, &[other]) => ones.iter().map(|&one| result(one, other)).collect(),
+        (ones, others) => ones.iter().zip(others).map(|(&one, &other)| result(one, other)).collect(),
+    };
+    all_fit.then_some(results)
 }

@@ -8,6 +8,7 @@ use arrow::compute::{BatchCoalescer, concat_batches};
 use arrow::datatypes::{Field, Schema};
 use mrhost_base::error::Result;
 
+use super::presence::Presence;
 use super::{Join, Kind};
 use crate::frame::{Frame, Frames};
 use crate::keys::{ABSENT, Keys, sort_by_key};
@@ -15,6 +16,8 @@ use crate::refused;
 
 pub struct HeldSide {
     keys: Keys,
+    /// Only for a join that drops the left rows with no match.
+    presence: Option<Presence>,
     rows: Frame,
     /// Unless each key has just the row of its number: the rows by key, and where those of each key start.
     by_key: Option<(Vec<u32>, Vec<u32>)>,
@@ -29,7 +32,7 @@ impl HeldSide {
 
     /// `read` gives the frames of the right side, which are about so many `rows`.
     pub fn build(join: &Join, rows: usize, read: impl FnOnce(&mut Frames) -> Result<()>) -> Result<Self> {
-        let mut keys = Keys::new(&join.right_keys, (1 << 20).max(256 * rows).min((32 << 20) + 24 * rows))?;
+        let mut keys = Keys::new(&join.right_keys, (1 << 20).max(64 * rows).min((32 << 20) + 24 * rows))?;
         let needs_rows = matches!(join.kind, Kind::Inner | Kind::Left);
         let mut numbers: Vec<u32> = Vec::new();
         let fields: Vec<Field> =
@@ -61,14 +64,23 @@ impl HeldSide {
         let arrays = all.columns().to_vec();
         let rows = Frame::new(&join.right, arrays, numbers.len());
         let by_key = (numbers.len() > keys.len()).then(|| sort_by_key(&numbers, keys.len()));
-        Ok(Self { keys, rows_to_take: rows.rows_to_take(), rows, by_key })
+        let drops_rows = matches!(join.kind, Kind::Inner | Kind::Semi);
+        let presence = keys.integers().filter(|_| drops_rows).and_then(Presence::new);
+        Ok(Self { keys, presence, rows_to_take: rows.rows_to_take(), rows, by_key })
     }
 
     pub fn memory(&self) -> usize {
-        self.keys.memory() + self.rows.size() + 8 * self.rows.rows
+        self.keys.memory()
+            + self.presence.as_ref().map_or(0, Presence::memory)
+            + self.rows.size()
+            + 8 * self.rows.rows
     }
 
-    pub fn probe(&self, join: &Join, frame: &Frame, out: &mut Frames) -> Result<()> {
+    pub fn probe(&self, join: &Join, mut frame: Frame, out: &mut Frames) -> Result<()> {
+        if let Some(presence) = &self.presence {
+            let has_match = presence.has(&frame.arrays[&join.left_keys[0].id])?;
+            frame = frame.filter(&has_match)?;
+        }
         // A key with a null finds nothing, as none was put in.
         let numbers = self.keys.find(&frame.select(&join.left_keys), frame.rows)?;
         let left = Frame::new(&join.left, frame.select(&join.left), frame.rows);
@@ -117,10 +129,14 @@ impl HeldSide {
         let found = NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |row| rows[row] != ABSENT));
         let found = Some(found).filter(|found| found.null_count() > 0);
         rows.iter_mut().filter(|row| **row == ABSENT).for_each(|row| *row = 0);
-        left.arrays.extend(match self.rows.rows {
-            0 => self.rows.nulls(rows.len()).arrays,
-            _ => self.rows.take(&UInt32Array::new(rows.into(), found))?.arrays,
-        });
+        let right = match self.rows.rows {
+            0 => self.rows.nulls(rows.len()),
+            _ => self.rows.take(&UInt32Array::new(rows.into(), found))?,
+        };
+        if self.rows.rows > Frame::ROWS {
+            right.prefetch_texts();
+        }
+        left.arrays.extend(right.arrays);
         Ok(left)
     }
 }

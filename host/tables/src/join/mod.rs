@@ -1,6 +1,7 @@
 //! Joins. Both ways give the left rows in order, each with its matches in the order of the right side.
 
 mod held;
+mod presence;
 mod shuffled;
 
 use arrow::array::ArrayRef;

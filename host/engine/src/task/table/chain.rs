@@ -208,7 +208,7 @@ impl<'c> Chain<'c> {
             Action::Probe { join, right_columns, number } => {
                 let side = round.prepared.side(round, *number, join, right_columns)?;
                 return self
-                    .holding(0, |chain| side.probe(join, &frame, &mut |made| chain.go_on(index, made, out)));
+                    .holding(0, |chain| side.probe(join, frame, &mut |made| chain.go_on(index, made, out)));
             }
             Action::Call(_) => return self.call(index, Some(frame), out).map(|()| None),
         }
