@@ -7,6 +7,7 @@ import random
 import subprocess
 
 import duckdb
+import fastavro
 import mrhost
 import pytest
 
@@ -53,6 +54,24 @@ def test_only_columns_that_fit_are_added(suffix, query, complaint, tmp_path):
         ]
 
 
+@pytest.mark.parametrize(("kind", "old", "fits"), [("long", 1, True), ("string", "x", False)])
+def test_avro_is_added_only_to_avro_of_its_types(kind, old, fits, tmp_path):
+    table = tmp_path / "t.avro"
+    table.mkdir()
+    fields = [{"name": "key", "type": "string"}, {"name": "value", "type": kind}]
+    with (table / "data.avro").open("wb") as file:
+        fastavro.writer(
+            file, {"type": "record", "name": "Old", "fields": fields}, [{"key": "old", "value": old}]
+        )
+
+    messages = run("wordcount", "-o", table, "--append", piped=b"new new", status=0 if fits else 2)
+
+    files = [io.BytesIO(file.read_bytes()) for file in table.glob("*.avro")]
+    rows = sorted((row["key"], row["value"]) for file in files for row in fastavro.reader(file))
+    assert rows == ([("new", 2), ("old", old)] if fits else [("old", old)])
+    assert fits or "(value: text, …), but the job writes (value: i64, …)" in messages
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_the_columns_of_a_rest_are_checked_at_the_commit(s3, suffix, tmp_path):
     def add(text, table, status):
@@ -77,7 +96,9 @@ def cat(folder):
     return subprocess.check_output([MRHOST, "cat", folder, "--output-format=jsonl"])
 
 
-@pytest.mark.parametrize("form", ["text", "csv", "jsonl", "text.gz", "parquet", "sequence", "records"])
+@pytest.mark.parametrize(
+    "form", ["text", "csv", "jsonl", "text.gz", "parquet", "avro", "sequence", "records"]
+)
 def test_files_of_a_part_follow_from_its_rows_and_sort_in_their_order(form, tmp_path):
     (tmp_path / "in").write_text("\n".join(seeded.words(random.Random(1), 60_000)))
     job = ["wordcount", tmp_path / "in", "-r2", f"--output-format={form}", "-o"]
