@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
 import pytest
 
 from bench.places import MRHOST, ROOT
 from harness import guest, run
+from peak_memory import peak_mib
 
 EVERY_TYPE = """
 select i as id, i::tinyint as i8, i::utinyint as u8, i::short as i16, i::usmallint as u16, -i::int as i32,
@@ -72,14 +74,12 @@ def test_a_part_of_zero_bytes_has_no_rows(sql, tmp_path):
     assert "zero bytes" in run(guest("echo"), "table", "--strict", status=1)
 
 
-def peak_megabytes(*arguments):
-    """Runs mrhost as the only child of a process of its own, whose peak is then that of mrhost."""
-    script = (
-        "import resource, subprocess, sys\n"
-        "subprocess.run(sys.argv[1:], stdout=open('out', 'wb'), check=True)\n"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return int(subprocess.check_output([sys.executable, "-c", script, MRHOST, *arguments])) / 1024
+def peak_of_writing(*arguments):
+    """Runs mrhost, puts what it prints in the file `out`, and returns its peak memory in MiB."""
+    ended, peak = peak_mib([MRHOST, *arguments])
+    assert ended.returncode == 0, ended.stderr
+    Path("out").write_bytes(ended.stdout)
+    return peak
 
 
 def test_a_huge_page_is_read_if_the_budget_holds_it(sql):
@@ -89,7 +89,7 @@ def test_a_huge_page_is_read_if_the_budget_holds_it(sql):
     assert "the column `long` has a page of" in refusal
     assert "--memory" in refusal
     assert (
-        peak_megabytes("run", guest("sieve"), "in.parquet", "--memory=256M", "--output-format=parquet") < 320
+        peak_of_writing("run", guest("sieve"), "in.parquet", "--memory=256M", "--output-format=parquet") < 320
     )
     assert sql(f"from read_parquet('out') except all {rows}").fetchall() == []
     assert sql("select count(*) from read_parquet('out')").fetchall() == [(30000,)]
@@ -106,7 +106,7 @@ def test_a_huge_page_of_indices_is_read_in_slices(sql, tmp_path):
 def test_a_wide_table_is_written_in_little_memory(sql):
     columns = ", ".join(f"i * {n} as c{n}" for n in range(2000))
     sql(f"copy (select {columns} from range(200) t(i)) to 'in.parquet'")
-    assert peak_megabytes("cat", "in.parquet", "--output-format=parquet.zst") < 80
+    assert peak_of_writing("cat", "in.parquet", "--output-format=parquet.zst") < 64
     assert sql("from read_parquet('out')").fetchall() == sql("from 'in.parquet'").fetchall()
 
 

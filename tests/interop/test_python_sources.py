@@ -5,11 +5,11 @@ import subprocess
 import sys
 import time
 
-import psutil
 import pytest
 
 from bench.places import MRHOST
 from harness import command, run, stream
+from peak_memory import peak_mib
 from python_jobs import WORD_COUNT, install, lines, script, write
 
 LISTS_ITS_FILES = """
@@ -170,12 +170,7 @@ def test_sandboxed_python_stays_within_its_memory(tmp_path):
     text = lines(tmp_path, *(f"w{number} the" for number in range(100_000)))
     # The compiler is not bounded, so its code must be in the cache.
     run(WORD_COUNT, piped=b"a\n")
-    with subprocess.Popen(command(WORD_COUNT, text, "--memory=32M"), stdout=subprocess.DEVNULL) as job:
-        peak = 0
-        status = f"/proc/{job.pid}/status"
-        while psutil.Process(job.pid).status() != psutil.STATUS_ZOMBIE:
-            with open(status) as file:  # noqa: PTH123
-                peak = max([peak, *(int(line.split()[1]) for line in file if line.startswith("VmHWM"))])
-            time.sleep(0.01)
-    assert job.returncode == 0
-    assert 0 < peak <= (32 + 64) * 1024
+    ended, peak = peak_mib(command(WORD_COUNT, text, "--memory=32M"))
+    assert ended.returncode == 0, ended.stderr
+    # The rest of the 64 MiB beyond the budget is for the code.
+    assert peak <= 32 + 32

@@ -8,6 +8,7 @@ import pytest
 
 from bench.places import MRHOST, plugin
 from harness import command, run
+from peak_memory import peak_mib
 from python_jobs import lines, pipeline
 
 SLACK_MIB = 64
@@ -33,26 +34,13 @@ HOSTILE = {
 }
 
 
-def peak_mib(arguments, folder):
-    """Runs a command, and gives its outcome and its most resident memory."""
-    ended = subprocess.run(
-        ["/usr/bin/time", "-f%M", "-o", folder / "peak", *arguments],
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    return ended, int((folder / "peak").read_text().split()[-1]) // 1024
-
-
 @pytest.mark.parametrize(("expression", "message"), HOSTILE.items(), ids=range(len(HOSTILE)))
 def test_a_hostile_expression_is_refused_within_the_budget(expression, message, tmp_path):
     job = pipeline(tmp_path, f"job.table().select(x={expression!r}).output()")
-    ended, peak = peak_mib(command(job, lines(tmp_path, "aaa"), "--memory=256M"), tmp_path)
-    assert (ended.returncode in (1, 2), message in ended.stderr, "panicked" in ended.stderr) == (
-        True,
-        True,
-        False,
-    ), ended.stderr
+    ended, peak = peak_mib(command(job, lines(tmp_path, "aaa"), "--memory=256M"))
+    assert ended.returncode in (1, 2)
+    assert message.encode() in ended.stderr
+    assert b"panicked" not in ended.stderr
     assert peak < 256 + SLACK_MIB
 
 
@@ -63,11 +51,10 @@ def test_a_hostile_expression_is_refused_within_the_budget(expression, message, 
 )
 def test_a_long_list_is_not_made_for_all_rows_at_once(expression, tmp_path):
     (tmp_path / "t.csv").write_text("n\n" + "1\n" * 8192)
-    ended, peak = peak_mib(
-        [MRHOST, "cat", tmp_path / "t.csv", f"--where=({expression})::int > 0", "--output-format=text"],
-        tmp_path,
-    )
-    assert (ended.stdout, peak < 128) == ("1\n" * 8192, True), ended.stderr
+    condition = f"--where=({expression})::int > 0"
+    ended, peak = peak_mib([MRHOST, "cat", tmp_path / "t.csv", condition, "--output-format=text"])
+    assert ended.stdout == b"1\n" * 8192, ended.stderr
+    assert peak < 128
 
 
 def test_an_applied_plugin_cannot_name_an_input_of_the_job(tmp_path):
@@ -137,12 +124,11 @@ groups = joined.group_by("hot").aggregate(n="count(distinct text)", middle="medi
 groups.aggregate(groups="count(*)", largest="max(n)", middles="sum(middle)::bigint").output()"""
     job = pipeline(tmp_path, statements)
     # Python's runtime is compiled by the first run, and takes room of its own.
-    peaks = [
-        peak_mib(command(job, rows, "--memory=64M", *limit), tmp_path)
-        for limit in (["--limit=1"], ["--limit=1"], [])
-    ]
-    assert peaks[2][0].stdout == f"1500001\t1500000\t{1_500_000**2 + 1_499_999}\n", peaks[2][0].stderr
-    assert peaks[2][1] - peaks[1][1] < 64 + SLACK_MIB
+    run(job, rows, "--limit=1")
+    _, idle = peak_mib(command(job, rows, "--memory=64M", "--limit=1"))
+    ended, peak = peak_mib(command(job, rows, "--memory=64M"))
+    assert ended.stdout.decode() == f"1500001\t1500000\t{1_500_000**2 + 1_499_999}\n", ended.stderr
+    assert peak - idle < 64 + SLACK_MIB
 
 
 def test_cat_takes_expressions(tmp_path):
