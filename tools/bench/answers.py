@@ -111,16 +111,20 @@ def agrees_with(reference: Program) -> Check:
     return check
 
 
-def keeps_about_as_many_as(reference: Program) -> Check:
-    """Extractors differ in what they take for a page's text, so the filters after them keep other pages."""
+def keeps_the_pages_of(reference: Program) -> Check:
+    """Extractors differ in what they take for a page's text, so the filters after them do too."""
 
-    def count(output: Path) -> int:
-        return len(duckdb.read_parquet([str(file) for file in output.glob("*.parquet")]))
+    def addresses(output: Path) -> list[str]:
+        pages = duckdb.read_parquet([str(file) for file in output.glob("*.parquet")])
+        # The peer keeps all but the text in a struct.
+        column = "url" if "url" in pages.columns else "metadata.url"
+        return [address for (address,) in pages.select(column).fetchall()]
 
     def check(work: Work, output: Path) -> str:
-        ours, theirs = count(output), _answer(reference, work, count)
-        _require(abs(ours - theirs) < theirs / 2)
-        return f"Of the crawl, mrhost keeps {ours:,} pages and datatrove {theirs:,}."
+        ours, theirs = addresses(output), _answer(reference, work, addresses)
+        both = len(set(ours) & set(theirs))
+        _require(both >= 0.9 * len(theirs) and len(ours) <= 1.5 * len(theirs))
+        return f"mrhost keeps {len(ours):,} pages and datatrove {len(theirs):,}, {both:,} in common."
 
     return check
 

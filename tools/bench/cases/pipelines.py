@@ -1,7 +1,7 @@
 """The example pipelines, each beside the tool that people would otherwise use."""
 
 from bench import crawl, data
-from bench.answers import agrees_with, close_to, drops_copies, keeps_about_as_many_as
+from bench.answers import agrees_with, close_to, drops_copies, keeps_the_pages_of
 from bench.cases.common import ours
 from bench.model import Case, Contender, Work
 from bench.programs import daft, datatrove, spark_kmeans
@@ -9,7 +9,7 @@ from bench.programs import daft, datatrove, spark_kmeans
 DEDUP = Work("dedup", [data.DOCUMENTS], drops_copies)
 # datatrove takes whatever shares one of 14 bands of 8, which puts its threshold at (1/14) ** (1/8).
 DEDUP_PART = Work("dedup", [data.FIRST_DOCUMENTS], agrees_with(datatrove), ["-Dthreshold=0.72"])
-CORPUS = Work("corpus-py", [crawl.CRAWL], keeps_about_as_many_as(datatrove))
+CORPUS = Work("corpus-py", [crawl.CRAWL], keeps_the_pages_of(datatrove))
 KMEANS = Work("kmeans", [data.POINTS], close_to(spark_kmeans), parameters={"k": "10"})
 
 CASES = {
