@@ -6,6 +6,8 @@ use mrhost_sdk::prelude::*;
 use crate::shingles::{mix, shingles};
 
 const HASHES: usize = 128;
+/// The places that are worked out together. With 16 or all of them, a signature takes about half as long again.
+const AT_ONCE: usize = 32;
 /// How often texts that are just as alike as the threshold share a band, at least.
 const CHANCE_AT_THRESHOLD: f64 = 0.9;
 
@@ -48,14 +50,10 @@ impl Setup for Likeness {
 impl Likeness {
     /// A text that is shorter than a shingle is one shingle.
     pub fn signature(&self, words: &[u64]) -> Signature {
-        let mut signature = [u32::MAX; HASHES];
-        for hash in shingles(words, words.len().clamp(1, self.shingle)) {
-            // Each function takes both halves, since among many short texts 32 bits would collide.
-            let (low, high) = (hash as u32, (hash >> 32) as u32);
-            // The compiler does this loop four at a time.
-            for (least, factor) in signature.iter_mut().zip(&FACTORS) {
-                *least = low.wrapping_mul(*factor).wrapping_add(high).min(*least);
-            }
+        let hashes: Vec<u64> = shingles(words, words.len().clamp(1, self.shingle)).collect();
+        let mut signature = [0; HASHES];
+        for (places, factors) in signature.as_chunks_mut().0.iter_mut().zip(FACTORS.as_chunks().0) {
+            *places = least_values(&hashes, factors);
         }
         signature
     }
@@ -74,6 +72,19 @@ impl Likeness {
         });
         differing.sum::<u32>() <= self.most_differing
     }
+}
+
+/// Some places of a signature, which the compiler does four at a time and keeps out of memory.
+fn least_values(hashes: &[u64], factors: &[u32; AT_ONCE]) -> [u32; AT_ONCE] {
+    let mut values = [u32::MAX; AT_ONCE];
+    for &hash in hashes {
+        // Each function takes both halves, since among many short texts 32 bits would collide.
+        let (low, high) = (hash as u32, (hash >> 32) as u32);
+        for (least, factor) in values.iter_mut().zip(factors) {
+            *least = low.wrapping_mul(*factor).wrapping_add(high).min(*least);
+        }
+    }
+    values
 }
 
 pub fn sketch(signature: &Signature) -> Sketch {
