@@ -4,7 +4,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use foldhash::fast::RandomState;
@@ -23,8 +23,6 @@ use crate::slots::{AHEAD, Slots};
 
 /// What [`Keys::find`] gives for a key that has not come.
 pub const ABSENT: u32 = u32::MAX;
-/// The longest text that a view holds itself.
-const INLINE: usize = 12;
 /// No float has these bits once it is normalised, and no integer of up to 32 bits.
 const NULL: u64 = 0xffff_0000_0000_0001;
 
@@ -86,9 +84,7 @@ impl Packing {
         let put = |key: &mut [u64], wide: u128| key[..2].copy_from_slice(&[wide as u64, (wide >> 64) as u64]);
         match self {
             Self::Integer { .. } => {
-                let numbers = conform(array, &DataType::Int64).map_err(refused)?;
-                keys.zip(numbers.as_primitive::<Int64Type>().values())
-                    .for_each(|(key, &value)| key[0] = value as u64);
+                keys.zip(&integers(array)?).for_each(|(key, &value)| key[0] = value as u64);
             }
             Self::Float => {
                 let numbers = comparable(&conform(array, &DataType::Float64).map_err(refused)?);
@@ -105,7 +101,7 @@ impl Packing {
                     None => array.as_binary_view().clone(),
                 };
                 for (row, (key, &view)) in keys.zip(texts.views()).enumerate() {
-                    if view as u32 as usize <= INLINE {
+                    if view as u32 <= MAX_INLINE_VIEW_LEN {
                         put(key, view);
                     } else if texts.is_valid(row) {
                         key[..2].copy_from_slice(&[u64::MAX, number(texts.value(row))]);
@@ -136,7 +132,7 @@ impl Keys {
     pub fn new(columns: &[Column], room: usize) -> Result<Self> {
         let packings: Vec<Packing> =
             columns.iter().map(|column| Packing::new(column, columns.len() == 1)).collect::<Result<_>>()?;
-        let is_direct = matches!(packings[..], [Packing::Integer { .. }]);
+        let is_direct = is_lone_integer(&packings);
         Ok(Self {
             width: packings.iter().map(Packing::width).sum::<usize>().max(1),
             packings,
@@ -156,8 +152,8 @@ impl Keys {
     }
 
     /// All keys, if each is one integer and none is null.
-    pub fn integers(&self) -> Option<&[i64]> {
-        let has_only_integers = matches!(self.packings[..], [Packing::Integer { .. }]) && self.null.is_none();
+    pub fn as_integers(&self) -> Option<&[i64]> {
+        let has_only_integers = is_lone_integer(&self.packings) && self.null.is_none();
         has_only_integers.then(|| bytemuck::cast_slice(&self.words))
     }
 
@@ -248,7 +244,7 @@ impl Keys {
 
     /// The nulls of a key that is one integer.
     fn lone_nulls(&self, arrays: &[ArrayRef]) -> Option<NullBuffer> {
-        let is_lone = matches!(self.packings[..], [Packing::Integer { .. }]);
+        let is_lone = is_lone_integer(&self.packings);
         arrays[0].nulls().filter(|nulls| is_lone && nulls.null_count() > 0).cloned()
     }
 
@@ -263,7 +259,7 @@ impl Keys {
     }
 
     fn are_all_direct(&self, packed: &[u64]) -> bool {
-        packed.chunks(1).all(|key| self.is_direct(key))
+        packed.iter().all(|&word| self.is_direct(&[word]))
     }
 
     fn insert_direct(&mut self, word: u64) -> u32 {
@@ -340,6 +336,16 @@ fn hash(state: &RandomState, key: &[u64]) -> u32 {
     (hash ^ hash >> 32) as u32
 }
 
+fn is_lone_integer(packings: &[Packing]) -> bool {
+    matches!(packings, [Packing::Integer { .. }])
+}
+
+/// The values of a column that is packed as integers.
+pub fn integers(array: &ArrayRef) -> Result<ScalarBuffer<i64>> {
+    let numbers = conform(array, &DataType::Int64).map_err(refused)?;
+    Ok(numbers.as_primitive::<Int64Type>().values().clone())
+}
+
 fn pack(
     packings: &[Packing],
     width: usize,
@@ -348,9 +354,8 @@ fn pack(
     mut number: impl FnMut(&[u8]) -> u64,
 ) -> Result<ScalarBuffer<u64>> {
     // The words under its nulls do not matter, as `Keys::lone_nulls` finds those.
-    if let [Packing::Integer { .. }] = packings {
-        let numbers = conform(&arrays[0], &DataType::Int64).map_err(refused)?;
-        return Ok(numbers.as_primitive::<Int64Type>().values().inner().clone().into());
+    if is_lone_integer(packings) {
+        return Ok(integers(&arrays[0])?.into_inner().into());
     }
     let mut packed = vec![0; rows * width];
     let mut start = 0;

@@ -30,7 +30,8 @@ impl MapBuffers {
         let folds = round.stage.table.as_ref().is_some_and(|table| table.branches[0].sink.holds_groups());
         let share = if round.stage.combiner.is_some() || folds { 3 } else { 1 };
         let sorts = round.stage.reducers > 0;
-        let room = (round.budget.task / share).min(if sorts { usize::MAX } else { Sorter::SMALL });
+        let most = round.budget.task / share;
+        let room = if sorts { most } else { most.min(Sorter::SMALL) };
         Self {
             sorter: Sorter::new(round.store.clone(), room, sorts),
             table: Table::default(),

@@ -65,7 +65,7 @@ impl HeldSide {
         let rows = Frame::new(&join.right, arrays, numbers.len());
         let by_key = (numbers.len() > keys.len()).then(|| sort_by_key(&numbers, keys.len()));
         let drops_rows = matches!(join.kind, Kind::Inner | Kind::Semi);
-        let presence = keys.integers().filter(|_| drops_rows).and_then(Presence::new);
+        let presence = keys.as_integers().filter(|_| drops_rows).and_then(Presence::new);
         Ok(Self { keys, presence, rows_to_take: rows.rows_to_take(), rows, by_key })
     }
 

@@ -1,13 +1,11 @@
 //! A bit for each integer that a join's right side has as a key. It fits in the cache where the keys' table does not, so
 //! most rows that match nothing are dropped with one look.
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray};
+use arrow::array::{ArrayRef, BooleanArray};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::{DataType, Int64Type};
 use mrhost_base::error::Result;
-use mrhost_formats::columns::conform;
 
-use crate::refused;
+use crate::keys::integers;
 
 /// It may have so many bits, or else so many for each key.
 const MOST_BITS: u64 = 16 << 20;
@@ -40,8 +38,7 @@ impl Presence {
 
     /// The rows whose key it has. For a null it may say either.
     pub fn has(&self, keys: &ArrayRef) -> Result<BooleanArray> {
-        let keys = conform(keys, &DataType::Int64).map_err(refused)?;
-        let keys = &keys.as_primitive::<Int64Type>().values()[..];
+        let keys = &integers(keys)?[..];
         let has = |row: usize| {
             let place = keys[row].wrapping_sub(self.least) as u64;
             self.words.get((place / 64) as usize).is_some_and(|word| word >> (place % 64) & 1 == 1)
