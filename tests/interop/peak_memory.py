@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 TIMEOUT = 300
+# What a bound on all resident memory must leave for the code, which is not measured.
+CODE_MIB = 32
 
 
 def peak_mib(arguments: Sequence[str | Path]) -> tuple[subprocess.CompletedProcess[bytes], int]:

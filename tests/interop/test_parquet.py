@@ -10,7 +10,7 @@ import pytest
 
 from bench.places import MRHOST, ROOT
 from harness import guest, run
-from peak_memory import peak_mib
+from peak_memory import CODE_MIB, peak_mib
 
 EVERY_TYPE = """
 select i as id, i::tinyint as i8, i::utinyint as u8, i::short as i16, i::usmallint as u16, -i::int as i32,
@@ -79,7 +79,7 @@ def peak_of_writing(*arguments):
     ended, peak = peak_mib([MRHOST, *arguments])
     assert ended.returncode == 0, ended.stderr
     Path("out").write_bytes(ended.stdout)
-    return peak
+    return peak + CODE_MIB
 
 
 def test_a_huge_page_is_read_if_the_budget_holds_it(sql):
@@ -106,7 +106,7 @@ def test_a_huge_page_of_indices_is_read_in_slices(sql, tmp_path):
 def test_a_wide_table_is_written_in_little_memory(sql):
     columns = ", ".join(f"i * {n} as c{n}" for n in range(2000))
     sql(f"copy (select {columns} from range(200) t(i)) to 'in.parquet'")
-    assert peak_of_writing("cat", "in.parquet", "--output-format=parquet.zst") < 64
+    assert peak_of_writing("cat", "in.parquet", "--output-format=parquet.zst") < 80
     assert sql("from read_parquet('out')").fetchall() == sql("from 'in.parquet'").fetchall()
 
 

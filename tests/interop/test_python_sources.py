@@ -9,7 +9,7 @@ import pytest
 
 from bench.places import MRHOST
 from harness import command, run, stream
-from peak_memory import peak_mib
+from peak_memory import CODE_MIB, peak_mib
 from python_jobs import WORD_COUNT, install, lines, script, write
 
 LISTS_ITS_FILES = """
@@ -172,5 +172,4 @@ def test_sandboxed_python_stays_within_its_memory(tmp_path):
     run(WORD_COUNT, piped=b"a\n")
     ended, peak = peak_mib(command(WORD_COUNT, text, "--memory=32M"))
     assert ended.returncode == 0, ended.stderr
-    # The rest of the 64 MiB beyond the budget is for the code.
-    assert peak <= 32 + 32
+    assert peak + CODE_MIB <= 32 + 64

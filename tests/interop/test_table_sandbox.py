@@ -8,7 +8,7 @@ import pytest
 
 from bench.places import MRHOST, plugin
 from harness import command, run
-from peak_memory import peak_mib
+from peak_memory import CODE_MIB, peak_mib
 from python_jobs import lines, pipeline
 
 SLACK_MIB = 64
@@ -41,7 +41,7 @@ def test_a_hostile_expression_is_refused_within_the_budget(expression, message, 
     assert ended.returncode in (1, 2)
     assert message.encode() in ended.stderr
     assert b"panicked" not in ended.stderr
-    assert peak < 256 + SLACK_MIB
+    assert peak + CODE_MIB < 256 + SLACK_MIB
 
 
 @pytest.mark.parametrize(
