@@ -79,3 +79,31 @@ fn partitions_shared_among_threads_equal_those_of_one() {
         assert!(place.run(&format!("@wordcount in {flags}")).ok() == counted, "{flags}");
     }
 }
+
+#[test]
+fn a_reducer_with_state_gets_each_pair_once_and_in_order_from_several_merging_threads() {
+    let mut random = fastrand::Rng::with_seed(3);
+    // Each of the two common keys is more than may wait for the reducer.
+    let line = |number: usize| {
+        let key = [30_000, 60_000, random.u32(..100_000)][random.usize(..3)];
+        (format!("{key:05}"), format!("{number:0100}"))
+    };
+    let lines: Vec<_> = (0..300_000).map(line).collect();
+    let place = write(&lines);
+    for (reducers, flags) in [(1, "--threads 2"), (1, "--threads 5"), (2, "--threads 5"), (1, "--memory 64M")]
+    {
+        let outcome = place.run(&format!("@concat in --no-combiner --split-size 3M -r {reducers} {flags}"));
+        let expected = model(&lines, reducers);
+        assert_eq!(outcome.counter("REDUCE_INPUT_RECORDS"), 300_000, "{flags}");
+        assert_eq!(outcome.counter("REDUCE_INPUT_GROUPS"), expected.lines().count() as u64, "{flags}");
+        assert!(outcome.ok() == expected, "{flags}");
+    }
+}
+
+#[test]
+fn a_reducer_that_fails_stops_the_threads_that_merge_for_it() {
+    let later: String = (0..200_000).map(|number| format!("z{number:0100}\n")).collect();
+    Place::with("in", later + "reducer\n")
+        .run("@picky in --threads 4")
+        .fails(&["no such key", "key: reducer"]);
+}

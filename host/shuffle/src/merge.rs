@@ -54,6 +54,11 @@ impl<'r> Cursor<'r> {
     }
 
     #[inline(always)]
+    fn value(&self) -> &[u8] {
+        &self.block[self.key.end..self.pair.end]
+    }
+
+    #[inline(always)]
     fn rank(&mut self, run: usize, shared: usize) -> u128 {
         let key = self.block.get(self.key.start + shared..self.key.end).unwrap_or_default();
         self.rest = rank(&self.block, &key[key.len().min(PREFIX)..], run);
@@ -181,7 +186,7 @@ impl<'r> Merge<'r> {
         if tied && self.end.as_deref().is_some_and(|end| cursor.key() >= end) {
             return None;
         }
-        Some((cursor.key(), &cursor.block[cursor.key.end..cursor.pair.end]))
+        Some((cursor.key(), cursor.value()))
     }
 
     /// Appends the pair that [`Self::peek`] returned to a run.
@@ -194,6 +199,12 @@ impl<'r> Merge<'r> {
     /// Drops the pair that [`Self::peek`] returned.
     #[inline(always)]
     pub fn pop(&mut self) -> Result<()> {
+        self.pop_for_same_key().map(drop)
+    }
+
+    /// As [`Self::pop`]. Where it is plain that the next pair has the same key, it returns the value of that.
+    #[inline(always)]
+    pub fn pop_for_same_key(&mut self) -> Result<Option<&[u8]>> {
         let last = self.tree[0];
         let run = last as u16 as usize;
         let cursor = &mut self.cursors[run];
@@ -201,7 +212,7 @@ impl<'r> Merge<'r> {
         let mut winner = if cursor.step()? { cursor.rank(run, self.shared.len()) } else { ENDED };
         // The same key again in the same run still wins.
         if winner == last && cursor.rest == last_rest && !undecided(last_rest, last_rest) {
-            return Ok(());
+            return Ok(Some(self.cursors[run].value()));
         }
         let mut node = (self.cursors.len() + run) / 2;
         while node > 0 {
@@ -212,6 +223,6 @@ impl<'r> Merge<'r> {
             node /= 2;
         }
         self.tree[0] = winner;
-        Ok(())
+        Ok(None)
     }
 }

@@ -8,7 +8,16 @@ use mrhost_base::control::Event;
 use mrhost_base::error::Result;
 use mrhost_base::memory::LARGE_RECORD;
 use mrhost_base::types::{Pair, show};
-use mrhost_shuffle::{Merge, same_key};
+use mrhost_shuffle::{KeyRange, Merge, same_key};
+
+/// Gives a reducer's batches.
+pub trait Source {
+    /// The key that the next batch starts in, and that batch, which is empty at the end.
+    fn next(&mut self) -> Result<(String, &[u8])>;
+
+    /// Frees the last batch, at least if it is large. The reducer has its own copy.
+    fn release_batch(&mut self);
+}
 
 pub struct Groups<'g, 'r> {
     round: &'g Round<'g>,
@@ -77,13 +86,18 @@ impl<'g, 'r> Groups<'g, 'r> {
         }
     }
 
+    /// Goes on with another range, after the end of one.
+    pub fn enter(&mut self, range: &KeyRange) -> Result<()> {
+        self.merge.enter(range)
+    }
+
     /// The key of the group that was opened last.
     pub fn last_key(&self) -> String {
         show(&self.current.pair.key, &self.current.key, true)
     }
 
     /// The key that the next batch starts in.
-    pub fn next_key(&self) -> String {
+    fn next_key(&self) -> String {
         self.merge.peek().map_or_else(
             || self.last_key(),
             |(key, _)| show(&self.current.pair.key, &key[self.prefix..], true),
@@ -91,7 +105,7 @@ impl<'g, 'r> Groups<'g, 'r> {
     }
 
     /// The next batch; empty at the end.
-    pub fn next_batch(&mut self) -> Result<&[u8]> {
+    fn next_batch(&mut self) -> Result<&[u8]> {
         let Self { merge, current, batch, counters, .. } = self;
         let before = counters.reduce_shuffle_bytes;
         let size = self.round.batch_size();
@@ -110,20 +124,17 @@ impl<'g, 'r> Groups<'g, 'r> {
                 put_group_entry(batch, key);
                 counters.reduce_input_groups += 1;
             }
-            put_group_entry(batch, value);
-            counters.reduce_input_records += 1;
-            counters.reduce_shuffle_bytes += (key.len() + value.len() + 2) as u64;
-            merge.pop()?;
+            let key_size = key.len();
+            let mut next = Some(value);
+            while let Some(value) = next {
+                put_group_entry(batch, value);
+                counters.reduce_input_records += 1;
+                counters.reduce_shuffle_bytes += (key_size + value.len() + 2) as u64;
+                next = merge.pop_for_same_key()?.filter(|_| batch.len() < size);
+            }
         }
         self.round.control().events.tell(Event::Progress(counters.reduce_shuffle_bytes - before));
         Ok(batch)
-    }
-
-    /// Frees the last batch if it is large. The reducer has its own copy.
-    pub fn release_batch(&mut self) {
-        if self.batch.len() > LARGE_RECORD {
-            self.batch = Buffer::new();
-        }
     }
 
     /// Hands every pair to `each`, for a stage with no reducer.
@@ -147,5 +158,17 @@ impl<'g, 'r> Groups<'g, 'r> {
             }
         }
         Ok(())
+    }
+}
+
+impl Source for Groups<'_, '_> {
+    fn next(&mut self) -> Result<(String, &[u8])> {
+        Ok((self.next_key(), self.next_batch()?))
+    }
+
+    fn release_batch(&mut self) {
+        if self.batch.len() > LARGE_RECORD {
+            self.batch = Buffer::new();
+        }
     }
 }

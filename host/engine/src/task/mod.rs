@@ -1,5 +1,6 @@
 //! Map and reduce tasks. A task's result depends only on its input, so it can be retried, kept or sent away.
 
+mod ahead;
 mod answers;
 mod bad;
 mod budget;

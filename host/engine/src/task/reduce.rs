@@ -1,14 +1,14 @@
 //! A reduce task: merges one partition, reduces it and writes its files, on one thread or several.
 
-use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Instant;
 
 use mrhost_wire::Buffer;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::ahead::Ahead;
 use super::direct::Direct;
-use super::groups::Groups;
+use super::groups::{Groups, Source};
 use super::instances::{INSTANCE_SIZE, instance_starts};
 use super::part::{Emitted, PACKED};
 use super::resumable::Resumable;
@@ -171,11 +171,13 @@ impl<'r> Task<'_, 'r, '_> {
         let range_size = self.shared.range_size.max(if self.starts.is_empty() { 0 } else { INSTANCE_SIZE });
         let room = if ranges.len() == 1 { 0 } else { (4 * range_size as usize).min(budget.task / 2) };
         let each = budget.reducing_memory(self.shared.runs) + room;
-        let _reserved = self.round.store.pool().reserve(threads.min(ranges.len()) * each)?;
+        let threads = threads.min(ranges.len());
+        let _reserved = self.round.store.pool().reserve(threads * each)?;
         match &self.round.stage.reducer {
             _ if ranges.len() == 1 => self.reduce_share(range, merge, sink),
             Some(reducer) if self.starts.is_empty() => {
-                self.reduce_behind_merges(reducer, range, &ranges, (threads - 1, room), sink)
+                let ahead = Ahead::new(&ranges, (threads - 1) * room);
+                self.reduce_behind_merges(reducer, range, (&ahead, threads - 1), merge, sink)
             }
             _ => parallel::in_order((threads, room), ranges.len(), sink, |index, sink| {
                 self.with_merge(|merge| self.reduce_share(&ranges[index], merge, sink))
@@ -231,37 +233,27 @@ impl<'r> Task<'_, 'r, '_> {
         emitted.finish().map(|_| tally)
     }
 
-    /// Runs one reducer on this thread, while others merge `ranges` for it.
+    /// Runs one reducer on this thread, while `helpers` others merge its ranges too.
     fn reduce_behind_merges(
         &self,
         reducer: &Role,
         whole: &KeyRange,
-        ranges: &[KeyRange],
-        helpers: (usize, usize),
+        (ahead, helpers): (&Ahead, usize),
+        merge: &mut Merge<'r>,
         sink: &mut Chunks,
     ) -> Result<()> {
-        let (sender, batches) = sync_channel(8);
-        let merge_range = |index: usize, sink: &mut Chunks| {
-            self.with_merge(|merge| {
-                merge.enter(&ranges[index])?;
-                let mut groups = Groups::new(self.round, merge);
-                while let (first_key, batch @ [_, ..]) = (groups.next_key(), groups.next_batch()?) {
-                    sink(&first_key, batch)?;
-                }
-                self.tally.lock().counters.add(&groups.counters);
-                Ok(())
-            })
+        let help = || {
+            let mut merge = Merge::new(self.shared.runs);
+            let mut groups = Groups::new(self.round, &mut merge);
+            ahead.help(&mut groups);
+            self.tally.lock().counters.add(&groups.counters);
         };
         rayon::in_place_scope(|scope| {
-            scope.spawn(move |_| {
-                let mut send = |key: &str, batch: &[u8]| {
-                    sender.send(Ok((key.to_owned(), batch.to_vec()))).map_err(|_| Error::given_up())
-                };
-                let last = parallel::in_order(helpers, ranges.len(), &mut send, merge_range)
-                    .map(|()| Default::default());
-                _ = sender.send(last);
-            });
-            self.run(reducer, whole, &mut Received { batches, batch: Vec::new() }, sink)
+            (0..helpers).for_each(|_| scope.spawn(|_| help()));
+            let mut groups = Groups::new(self.round, merge);
+            self.run(reducer, whole, &mut ahead.reader(&mut groups), sink)?;
+            self.tally.lock().counters.add(&groups.counters);
+            Ok(())
         })
     }
 
@@ -321,38 +313,6 @@ impl<'r> Task<'_, 'r, '_> {
         let mut io = ReducerIo { round, source: &mut groups, emitted: None, progress: Progress::Before };
         let fault = self.start(reducer, range).ok()?.call(Call::Run, &mut io).err()?;
         (fault.blame == Blame::Trap && matches!(io.progress, Progress::From(_))).then(|| groups.last_key())
-    }
-}
-
-/// Gives a reducer's batches, each with the key that it starts in.
-trait Source {
-    fn next(&mut self) -> Result<(String, &[u8])>;
-
-    fn release_batch(&mut self) {}
-}
-
-impl Source for Groups<'_, '_> {
-    fn next(&mut self) -> Result<(String, &[u8])> {
-        Ok((self.next_key(), self.next_batch()?))
-    }
-
-    fn release_batch(&mut self) {
-        Groups::release_batch(self);
-    }
-}
-
-/// Batches from other threads, of which the last is empty.
-struct Received {
-    batches: Receiver<Result<(String, Vec<u8>)>>,
-    batch: Vec<u8>,
-}
-
-impl Source for Received {
-    fn next(&mut self) -> Result<(String, &[u8])> {
-        let key;
-        (key, self.batch) =
-            self.batches.recv().map_err(|_| mrhost_base::error::error!(System, "a merge ended early"))??;
-        Ok((key, &self.batch))
     }
 }
 
